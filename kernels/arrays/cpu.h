@@ -48,13 +48,12 @@ MATHS(floor,) MATHS(ceil,) MATHS(round,) MATHS(trunc,) MATHS(fabs,) MATHS(erf,)
 MATHS2(pow, VECTORISED) MATHS2(atan2,) MATHS2(hypot,) MATHS2(fmod,)
 
 #include "arrays/reductions.cuh"
-    // clang-format on
 
-    // CUDA's own, which a __device__ function may use.
-    template <class A, class B>
-    auto min(A a, B b) {
+// CUDA's own, which a __device__ function may use.
+template <class A, class B> auto min(A a, B b) {
     return b < a || a != a ? b : a;
 }
+// clang-format on
 template <class A, class B> auto max(A a, B b) {
     return b > a || a != a ? b : a;
 }

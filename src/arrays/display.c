@@ -96,9 +96,7 @@ const char *wb_array_text(const WbArray *array) {
 }
 
 static void add_listing(Buf *html, const char *code) {
-    buf_puts(html, "<pre style=\"" SHOW_PRE "padding:6px 10px;background:" SHOW_TINT "\">");
-    buf_html(html, code);
-    buf_puts(html, "</pre>");
+    show_pre(html, code, "padding:6px 10px;background:" SHOW_TINT);
 }
 
 void wb_array_show_kernel(const WbArray *array) {

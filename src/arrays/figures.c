@@ -70,11 +70,10 @@ static json_t *draw_progress(const Figure *figure) {
     buf_printf(&html,
                "<div style=\"display:flex;gap:10px;align-items:center\"><div style=\"width:240px;"
                "height:8px;background:" SHOW_RULE
-               "\"><div style=\"width:%.1f%%;height:8px;background:" SHOW_BLUE
-               "\"></div></div><pre style=\"" SHOW_PRE SHOW_QUIET "\">",
+               "\"><div style=\"width:%.1f%%;height:8px;background:" SHOW_BLUE "\"></div></div>",
                percent);
-    buf_html(&html, buf_text(&text));
-    buf_puts(&html, "</pre></div>");
+    show_pre(&html, buf_text(&text), SHOW_QUIET);
+    buf_puts(&html, "</div>");
     return show_bundle(&text, &html);
 }
 
@@ -91,11 +90,8 @@ static json_t *draw_image(const Figure *figure) {
     Buf text = {0}, html = {0};
     buf_printf(&text, "%s%simage of %s, from %g to %g", title ? title : "", title ? ": " : "",
                shape_words(&node->shape).text, scale.low, scale.high);
-    if (title) {
-        buf_puts(&html, "<pre style=\"" SHOW_PRE "font-family:inherit;font-weight:600\">");
-        buf_html(&html, title);
-        buf_puts(&html, "</pre>");
-    }
+    if (title)
+        show_pre(&html, title, "font-family:inherit;font-weight:600");
     buf_puts(&html, "<div style=\"display:flex;gap:8px;margin:3px 0\">");
     int height = picture_image(&html, &numbers, scale, IMAGE_SIDE);
     if (node->shape.rank == 2)

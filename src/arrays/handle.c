@@ -51,7 +51,8 @@ static void set_node(Handle *handle, Node *node) {
         node_release(old);
 }
 
-void handle_create(WbArray *out, Node *node) {
+// Makes an Array in raw storage.
+static void handle_create(WbArray *out, Node *node) {
     Handle *handle = mem_alloc(sizeof *handle);
     handle->object = out;
     handle->next = newest;

@@ -12,9 +12,6 @@ typedef struct Handle {
     struct Handle *previous, *next;
 } Handle;
 
-// Makes an Array in raw storage.
-void handle_create(WbArray *out, Node *node);
-
 // The value; an Array with no handle is empty.
 Node *handle_node(const WbArray *array);
 Node *handle_operand(const WbOperand *operand);

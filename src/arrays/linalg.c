@@ -95,9 +95,9 @@ static void *elements_of(Storage *storage, Access access) {
                                         : rt_simulated_bytes(here, storage->bytes, access != READ);
 }
 
-static void begin_call(const char *on_a_gpu, const char *on_the_simulator) {
+static void begin_call(const char *label) {
     if (!storage_on_cpu())
-        rt_library_begin(on_gpu() ? on_a_gpu : on_the_simulator);
+        rt_library_begin(label);
 }
 
 static void end_call(void) {
@@ -133,7 +133,7 @@ static void multiply_by_library(void *gemm, Node *result, Node *left, Node *righ
     void *c = elements_of(result->storage, REPLACE), *handle = on_gpu() ? handle_of(&cublas) : NULL;
     int m = (int)size.columns, n = (int)size.rows, k = (int)size.inner, status = 0;
     bool single = result->type == WB_FLOAT;
-    begin_call("dot (cuBLAS)", "dot (OpenBLAS)");
+    begin_call(handle ? "dot (cuBLAS)" : "dot (OpenBLAS)");
     if (handle)
         status = ((GpuGemm)gemm)(handle, b.op, a.op, m, n, k,
                                  single ? (void *)&(float){1} : &(double){1}, b.elements, b.pitch,
@@ -220,9 +220,10 @@ typedef struct {
 
 static void *require(void *function) {
     if (!function)
-        ARRAYS_FAIL(UNSUPPORTED,
-                    "inv and solve need %s, which was not found; `make setup` installs it",
-                    on_gpu() ? "cuSOLVER on a GPU" : "OpenBLAS");
+        ARRAYS_FAIL(
+            UNSUPPORTED,
+            "inv and solve need %s, which was not found; `warpbook doctor` says how to get it",
+            on_gpu() ? "cuSOLVER on a GPU" : "OpenBLAS");
     return function;
 }
 
@@ -240,7 +241,7 @@ static void solve_on_gpu(System *s, const char *label) {
     check_status(work_size(handle, s->n, s->n, s->factors, s->n, &size), "cuSOLVER");
     void *work = scratch(s->type, (size_t)size);
     int *pivots = scratch(WB_INT, (size_t)s->n + 1), *info = pivots + s->n;
-    begin_call(label, label);
+    begin_call(label);
     int status = getrf(handle, s->n, s->n, s->factors, s->n, work, pivots, info);
     if (status == 0)
         status =
@@ -253,7 +254,7 @@ static void solve_on_host(System *s, const char *label) {
     CpuGetrf getrf = (CpuGetrf)require(function_for(s->type, "", "getrf_"));
     CpuGetrs getrs = (CpuGetrs)require(function_for(s->type, "", "getrs_"));
     int *pivots = scratch(WB_INT, (size_t)s->n), info = 0;
-    begin_call(label, label);
+    begin_call(label);
     getrf(&s->n, &s->n, s->factors, &s->n, pivots, &info);
     if (info == 0)
         getrs(s->op == PLAIN ? "N" : "T", &s->n, &s->count, s->factors, &s->n, pivots, s->sides,

@@ -3,7 +3,6 @@
 #include "arrays/formats/formats.h"
 #include "arrays/handle.h"
 #include "base/files.h"
-#include "base/mem.h"
 #include "base/text.h"
 #include "runtime/host.h"
 

@@ -3,8 +3,8 @@
 // the simulator and inside on_cpu there is nothing to compile or interpret.
 #include "arrays/makers.h"
 
+#include "arrays/cores.h"
 #include "arrays/handle.h"
-#include "arrays/native.h"
 #include "arrays/program.h"
 #include "runtime/buffers.h"
 #include "runtime/host.h"
@@ -66,7 +66,7 @@ static void make_natively(const Recipe *recipe, WbType type, void *out) {
                 recipe->count);
 }
 
-static void make_on_gpu(const Recipe *recipe, WbType type, void *out, const char *label) {
+static void make_on_gpu(const Recipe *recipe, WbType type, void *out) {
     uint64_t a, b;
     memcpy(&a, &recipe->a, sizeof a);
     memcpy(&b, &recipe->b, sizeof b);
@@ -82,7 +82,7 @@ static void make_on_gpu(const Recipe *recipe, WbType type, void *out, const char
     buf_puts(&program->body,
              "    make_elements(out, {rule, bits, a, b, count, seed, sequence});\n");
     size_t blocks = (recipe->count + (size_t)2 * THREADS - 1) / ((size_t)2 * THREADS);
-    program_run(program, (ProgramLaunch){"expression", label, blocks, THREADS});
+    program_run(program, (ProgramLaunch){"expression", "make", blocks, THREADS});
 }
 
 // Makers are left out of the cell's report, which is about the work done on what they make.
@@ -98,7 +98,7 @@ static void make(Storage *storage, const Recipe *recipe) {
         make_natively(recipe, storage->type, rt_simulated_bytes(out, storage->bytes, true));
         rt_library_end();
     } else {
-        make_on_gpu(recipe, storage->type, out, "make");
+        make_on_gpu(recipe, storage->type, out);
     }
     rt_set_quiet(was_quiet);
 }

@@ -1,4 +1,4 @@
-// Builds generated kernels with the system's C++ compiler, and shares their work among the cores.
+// Builds generated kernels with the system's C++ compiler, and keeps them loaded.
 #include "arrays/native.h"
 
 #include "arrays/program.h"
@@ -12,14 +12,12 @@
 #include "runtime/host.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { LARGEST_LIBRARY = 64 << 20, MOST_CORES = 64, ELEMENTS_PER_CORE = 1 << 17 };
+enum { LARGEST_LIBRARY = 64 << 20 };
 
 // A program's text -> its library, for our own programs and for those that call the user's code.
 static json_t *libraries[2];
@@ -178,55 +176,4 @@ void native_forget_users(void) {
     json_object_foreach(libraries[1], text, library)
         dlclose((void *)(intptr_t)json_integer_value(library));
     json_object_clear(libraries[1]);
-}
-
-// ---- Cores
-
-typedef struct {
-    NativeWork work;
-    void *self;
-    size_t begin, end;
-    pthread_t thread;
-    bool started;
-} Share;
-
-static void *do_share(void *argument) {
-    const Share *share = argument;
-    share->work(share->self, share->begin, share->end);
-    return NULL;
-}
-
-static size_t cores_for(size_t tasks, size_t elements) {
-    size_t wanted = elements / ELEMENTS_PER_CORE < tasks ? elements / ELEMENTS_PER_CORE : tasks;
-    cpu_set_t allowed;
-    if (wanted < 2 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return 1;
-    size_t cores = CPU_COUNT(&allowed) < MOST_CORES ? (size_t)CPU_COUNT(&allowed) : MOST_CORES;
-    return cores < wanted ? cores : wanted;
-}
-
-void wb_on_cores(NativeWork work, void *self, size_t tasks, size_t elements) {
-    size_t count = cores_for(tasks, elements);
-    if (count == 1) {
-        work(self, 0, tasks);
-        return;
-    }
-    Share shares[MOST_CORES];
-    sigset_t interrupt, before;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT); // stays with this thread
-    pthread_sigmask(SIG_BLOCK, &interrupt, &before);
-    for (size_t i = 0; i < count; i++) {
-        shares[i] = (Share){
-            .work = work, .self = self, .begin = tasks * i / count, .end = tasks * (i + 1) / count};
-        shares[i].started =
-            i > 0 && pthread_create(&shares[i].thread, NULL, do_share, &shares[i]) == 0;
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    for (size_t i = 0; i < count; i++) {
-        if (shares[i].started)
-            pthread_join(shares[i].thread, NULL);
-        else
-            do_share(&shares[i]);
-    }
 }

@@ -30,6 +30,10 @@ int wb_array_on_cpu(int on) {
     return was;
 }
 
+int wb_on_simulator(void) {
+    return rt_is_simulator();
+}
+
 // ---- Loans
 
 static uint64_t mix(uint64_t state, uint64_t word) {

@@ -59,7 +59,7 @@ void storage_audit(Storage *storage);
 // The current bytes, if the host can read them where they are; otherwise NULL.
 const void *storage_in_reach(Storage *storage);
 
-// For arrays_restore: takes a malloc'd block as the host's copy.
+// Takes a malloc'd block as the host's copy.
 void storage_adopt(Storage *storage, void *host);
 
 bool storage_on_cpu(void);

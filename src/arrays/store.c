@@ -5,10 +5,10 @@
 #include "arrays/handle.h"
 #include "arrays/native.h"
 #include "arrays/program.h"
-#include "arrays/timing.h"
 #include "base/mem.h"
 #include "runtime/buffers.h"
 #include "show/show.h"
+#include "show/timing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -118,6 +118,7 @@ bool arrays_restore(void *object, const void *saved, size_t size) {
 void arrays_release(void *object) {
     wb_array_release(object);
 }
+
 void arrays_release_range(const void *begin, const void *end) {
     handle_release_within(begin, end);
 }

@@ -19,7 +19,7 @@ json_t *arrays_describe(const void *object);
 uint64_t arrays_stamp(const void *object);
 
 // Saving writes arrays_saved_size bytes (a versioned header, then the elements) and adds nothing
-// to any report. It returns false if the device could not be read.
+// to any report. It returns false if the object is not a finished Array.
 size_t arrays_saved_size(const void *object);
 bool arrays_save(const void *object, void *out);
 
@@ -31,7 +31,7 @@ bool arrays_restore(void *object, const void *saved, size_t size);
 void arrays_release(void *object);
 
 // Releases every Array that lay in [begin, end), without touching that memory: for a stack that
-// was abandoned, or a struct that holds Arrays.
+// was abandoned.
 void arrays_release_range(const void *begin, const void *end);
 
 // Call after every cell, before rt_cell_end. Drops unfinished expressions, draws the last frame

@@ -124,7 +124,7 @@ void number_convert(WbType to_type, void *to, WbType from_type, const void *from
             number_set(to_type, to, i, number_get(from_type, from, i));
 }
 
-void number_doubles(double *to, WbType type, const void *from, size_t stride, size_t count) {
+static void number_doubles(double *to, WbType type, const void *from, size_t stride, size_t count) {
 #define AS_CASE(name, T, kind)                                                                     \
     case WB_##name:                                                                                \
         for (size_t i = 0; i < count; i++)                                                         \

@@ -30,7 +30,6 @@ long double number_get(WbType type, const void *numbers, size_t index);
 void number_set(WbType type, void *numbers, size_t index, long double value);
 bool number_holds(WbType type, long double value); // exactly, or for floats without overflow
 void number_convert(WbType to_type, void *to, WbType from_type, const void *from, size_t count);
-void number_doubles(double *to, WbType type, const void *from, size_t stride, size_t count);
 
 // With `exact`, as many digits as it takes to read the same value back; otherwise a few.
 Phrase number_words(WbType type, long double value, bool exact);

@@ -120,23 +120,17 @@ static void add_stats(Buf *out, const Numbers *numbers, const Stats *stats) {
     }
 }
 
-static void add_pre(Buf *html, const char *text, const char *style) {
-    buf_printf(html, "<pre style=\"" SHOW_PRE "%s\">", style);
-    buf_html(html, text);
-    buf_puts(html, "</pre>");
-}
-
 static json_t *assemble(const char *heading, const char *body, const char *footer,
                         const char *picture) {
     Buf text = {0}, html = {0};
     buf_printf(&text, "%s\n%s%s%s", heading, body, *footer ? "\n" : "", footer);
-    add_pre(&html, heading, SHOW_QUIET "margin-top:5px");
+    show_pre(&html, heading, SHOW_QUIET "margin-top:5px");
     buf_puts(&html, "<div style=\"display:flex;flex-wrap:wrap;gap:4px 24px;align-items:center;"
                     "margin:3px 0\">");
-    add_pre(&html, body, "");
+    show_pre(&html, body, "");
     buf_printf(&html, "%s</div>", picture);
     if (*footer)
-        add_pre(&html, footer, SHOW_QUIET "margin-bottom:5px");
+        show_pre(&html, footer, SHOW_QUIET "margin-bottom:5px");
     return show_bundle(&text, &html);
 }
 

@@ -71,13 +71,18 @@ json_t *show_with_id(json_t *bundle, const char *display_id) {
     return bundle;
 }
 
-// Users' text always goes in <pre> or <code>, where MathJax leaves dollar signs alone.
+void show_pre(Buf *html, const char *text, const char *style) {
+    buf_printf(html, "<pre style=\"" SHOW_PRE "%s\">", style);
+    buf_html(html, text);
+    buf_puts(html, "</pre>");
+}
+
 static json_t *boxed(const char *words, const char *box, const char *font) {
     Buf text = {0}, html = {0};
     buf_puts(&text, words);
-    buf_printf(&html, "<div style=\"%s\"><pre style=\"" SHOW_PRE "%s\">", box, font);
-    buf_html(&html, words);
-    buf_puts(&html, "</pre></div>");
+    buf_printf(&html, "<div style=\"%s\">", box);
+    show_pre(&html, words, font);
+    buf_puts(&html, "</div>");
     return show_bundle(&text, &html);
 }
 

@@ -30,6 +30,10 @@
 #define SHOW_RULE "rgba(128,128,128,.35)"
 #define SHOW_TINT "rgba(128,128,128,.12)"
 
+// Appends escaped text in a <pre>, where MathJax leaves dollar signs alone. `style` adds to
+// SHOW_PRE.
+void show_pre(Buf *html, const char *text, const char *style);
+
 // ---- Figures, appended to `out`
 
 void show_count(Buf *out, long long count);            // 1,048,576

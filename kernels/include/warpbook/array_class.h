@@ -284,12 +284,12 @@ template <class T> class Array {
     WB_OPERATOR(==) WB_OPERATOR(!=) WB_OPERATOR(<) WB_OPERATOR(<=) WB_OPERATOR(>) WB_OPERATOR(>=)
     WB_OPERATOR(&&) WB_OPERATOR(||)
     WB_UNARY(-) WB_UNARY(!) WB_UNARY(~)
-        // clang-format on
 
-        template <class Stream>
-        friend auto operator<<(Stream &out, const Array &array) -> decltype(out.put(' ')) {
+    template <class Stream>
+    friend auto operator<<(Stream &out, const Array &array) -> decltype(out.put(' ')) {
         return out << wb_array_text(&array.wb_array);
     }
+    // clang-format on
 
     // ---- For warpbook's own headers
 

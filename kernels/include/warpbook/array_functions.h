@@ -201,16 +201,14 @@ WB_REAL(floor) WB_REAL(ceil) WB_REAL(round) WB_REAL(trunc) WB_REAL(fabs) WB_REAL
 WB_FUNCTION(abs, decltype(+T()))
 WB_FUNCTION2(pow, wb::Real<T>) WB_FUNCTION2(atan2, wb::Real<T>) WB_FUNCTION2(hypot, wb::Real<T>)
 WB_FUNCTION2(fmod, wb::Real<T>) WB_FUNCTION2(minimum, T) WB_FUNCTION2(maximum, T)
-// clang-format on
 #undef WB_REAL
 #undef WB_FUNCTION
 #undef WB_FUNCTION2
 
-                                template <class T>
-                                Array<bool> isnan(const Array<T> &a,
-                                                  const wb::Statement &statement = {}) {
+template <class T> Array<bool> isnan(const Array<T> &a, const wb::Statement &statement = {}) {
     return wb::apply<bool>(statement, "!=", a, a);
 }
+// clang-format on
 
 template <class T, class L, class H, class R = wb::Common<Array<T>, L, H>>
 Array<R> clip(const Array<T> &a, const L &low, const H &high, const wb::Statement &statement = {}) {

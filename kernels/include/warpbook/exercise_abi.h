@@ -1,5 +1,4 @@
-// The C calls behind an exercise's check. C and C++ both read this; src/course/trial.c implements
-// it.
+// The C calls behind an exercise's check, which src/course/trial.c implements. C and C++ read this.
 #pragma once
 
 #include "warpbook/array_abi.h"

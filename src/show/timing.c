@@ -1,13 +1,12 @@
 // The clock starts with the device idle and stops only when it is idle again, so a launch that
 // has merely been queued can never pass for one that has finished.
-#include "arrays/timing.h"
+#include "show/timing.h"
 
-#include "arrays/node.h"
 #include "base/clock.h"
 #include "runtime/buffers.h"
 #include "runtime/host.h"
 #include "show/show.h"
-#include "warpbook/array_abi.h"
+#include "warpbook/show.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -131,7 +130,8 @@ static void time_runs(Timing *timing, double enough_ms) {
 // The first call compiles kernels, moves Arrays and is checked for mistakes; none of that is timed.
 double wb_time(void (*run)(void *code), void *code, long long loops, int runs, int report) {
     if (loops < 0 || runs < 0 || runs > MOST_RUNS)
-        ARRAYS_FAIL(USAGE_ERROR, "timing needs at least 1 loop, and from 1 to %d runs", MOST_RUNS);
+        host_fail(failure_new(FAIL_USAGE_ERROR, host_caller(),
+                              "timing needs at least 1 loop, and from 1 to %d runs", MOST_RUNS));
     Timing timing = {.run = run, .code = code, .loops = loops, .runs = runs};
     bool was_quiet = rt_set_quiet(true), outermost = !repeating;
     run(code);
@@ -146,10 +146,6 @@ double wb_time(void (*run)(void *code), void *code, long long loops, int runs, i
     if (report)
         show_timing(&timing, median);
     return median;
-}
-
-int wb_on_simulator(void) {
-    return rt_is_simulator();
 }
 
 void timing_abandon(void) {
