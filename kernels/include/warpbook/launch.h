@@ -43,7 +43,7 @@ template <class T> WbArgument argument(T &value, const char *name) {
 
 // An argument of a template kernel: an Array becomes a pointer, from which T can be deduced.
 template <class T> auto convert(T &&array, int) -> decltype(array.wb_kernel_argument()) {
-    return array.wb_kernel_argument();
+    return static_cast<T &&>(array).wb_kernel_argument();
 }
 template <class T> T &&convert(T &&value, long) {
     return static_cast<T &&>(value);
