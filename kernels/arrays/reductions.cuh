@@ -41,6 +41,18 @@ template <class T> struct All : Any<T> {
     __device__ static bool result(int found, Index) { return !found; }
 };
 
+// Differs when any element's bits do: a sum of each element, scrambled with its place.
+template <class T> struct Digest : Sum<unsigned long long> {
+    __device__ static State one(T x, Index k) {
+        State bits = 0;
+        memcpy(&bits, &x, sizeof x);
+        bits += k * 0x9e3779b97f4a7c15;
+        bits = (bits ^ bits >> 32) * 0xd1b54a32d192ed03;
+        bits = (bits ^ bits >> 29) * 0xd1b54a32d192ed03;
+        return bits ^ bits >> 32;
+    }
+};
+
 // The value that loses every contest for the greatest, or for the least.
 template <class T, bool greatest> __device__ T loser() {
     if constexpr (T(0.5) == 0.5) {

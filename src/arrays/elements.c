@@ -1,5 +1,6 @@
 // Reaching an Array's elements from the user's code: by index, by pointer, and by copying.
 #include "arrays/handle.h"
+#include "arrays/lost.h"
 #include "runtime/buffers.h"
 #include "runtime/host.h"
 #include "warpbook/abi.h"
@@ -99,22 +100,55 @@ void wb_array_only(const WbArray *array, WbType type, void *number) {
 
 // ---- By pointer
 
-void *wb_array_pointer(const WbArray *array, WbPurpose purpose, bool write) {
+static bool is_for_device(WbPurpose purpose) {
+    return purpose == WB_FOR_DEVICE || (purpose == WB_FOR_CALL && wb_configuring());
+}
+
+static HandleState state_of(const WbArray *array) {
+    return array->handle ? ((const Handle *)array->handle)->state : HANDLE_ORDINARY;
+}
+
+static void *give_pointer(const WbArray *array, WbPurpose purpose, bool write) {
     Node *node = handle_node(array);
     Storage *storage = write ? node_own(node) : node_evaluate(node);
-    bool launching = purpose == WB_FOR_CALL && wb_configuring();
-    if (!launching && purpose != WB_FOR_DEVICE) {
+    if (!is_for_device(purpose)) {
         storage->host_kept |= write && purpose != WB_FOR_LOOP;
         return write || storage->references == 1 ? storage_lend(storage)
                                                  : storage_host(storage, READ);
     }
     // The runtime says whether a launch may write. What becomes of any other pointer is unknown.
+    bool launching = purpose == WB_FOR_CALL;
     void *device = storage_device(storage, write && !launching ? MODIFY : READ);
     storage->passed |= launching;
     storage->device_kept |= write && !launching;
     rt_buffer_describe(device, handle_name(array, "an Array"), number_type_name(node->type),
                        number_size(node->type), storage->bytes);
     return device;
+}
+
+// `for (float &v : m.row(0))` gives its temporary a hidden name, and so comes this way.
+void *wb_array_pointer(const WbArray *array, WbPurpose purpose, bool write) {
+    if (write && purpose == WB_FOR_LOOP && state_of(array) == HANDLE_PART)
+        return wb_array_temporary_pointer(array, purpose);
+    return give_pointer(array, purpose, write);
+}
+
+void *wb_array_temporary_pointer(const WbArray *array, WbPurpose purpose) {
+    bool derived = state_of(array) == HANDLE_DERIVED || state_of(array) == HANDLE_PART;
+    void *pointer = give_pointer(array, purpose, true);
+    if (derived)
+        lost_watch((Handle *)array->handle, is_for_device(purpose));
+    return pointer;
+}
+
+// Finding the end belongs to the same use as finding the beginning.
+void *wb_array_end(const WbArray *array, bool write) {
+    HandleState state = state_of(array);
+    char *end = give_pointer(array, WB_FOR_LOOP, write);
+    end += handle_node(array)->storage->bytes;
+    if (array->handle)
+        ((Handle *)array->handle)->state = state;
+    return end;
 }
 
 // ---- By copying

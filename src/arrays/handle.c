@@ -1,6 +1,7 @@
 // The life of an Array object: making, copying, assigning and releasing.
 #include "arrays/handle.h"
 
+#include "arrays/lost.h"
 #include "base/mem.h"
 #include "runtime/host.h"
 
@@ -15,8 +16,11 @@ static Node *empty_node(WbType type) {
 
 Node *handle_node(const WbArray *array) {
     static Node *released;
-    if (array->handle)
-        return ((Handle *)array->handle)->node;
+    Handle *handle = (Handle *)array->handle;
+    if (handle) {
+        handle->state = HANDLE_ORDINARY;
+        return handle->node;
+    }
     if (!released)
         released = node_retain(empty_node(WB_FLOAT));
     return released;
@@ -69,8 +73,14 @@ void handle_return(WbArray *out, Node *node, size_t mark) {
     node_sweep(mark);
 }
 
+void handle_derive(WbArray *out, Node *node, size_t mark) {
+    handle_return(out, node, mark);
+    ((Handle *)out->handle)->state = HANDLE_DERIVED;
+}
+
 WbTicket handle_promise(WbArray *out, Node *node, size_t mark) {
     handle_create(out, node);
+    ((Handle *)out->handle)->state = node->kind == NODE_VIEW ? HANDLE_PART : HANDLE_DERIVED;
     return node_sweep_but(mark, node);
 }
 
@@ -84,8 +94,11 @@ static void destroy(Handle *handle) {
 }
 
 void wb_array_release(WbArray *array) {
-    if (array->handle)
-        destroy((Handle *)array->handle);
+    Handle *handle = (Handle *)array->handle;
+    if (handle) {
+        lost_check(handle);
+        destroy(handle);
+    }
     array->handle = NULL;
 }
 
@@ -117,7 +130,7 @@ void wb_array_zeros(WbArray *out, WbType type, const WbSizes *sizes) {
 void wb_array_copy(WbArray *out, const WbArray *array) {
     size_t mark = node_mark();
     node_evaluate(handle_node(array));
-    handle_return(out, node_view(handle_node(array)), mark);
+    handle_derive(out, node_view(handle_node(array)), mark);
 }
 
 // Returns the value as a temporary, and leaves the Array empty.

@@ -192,7 +192,7 @@ void wb_array_dot(WbArray *out, WbType type, const WbArray *a, const WbArray *b)
     Product size = product_of(&left->shape, &right->shape, &shape);
     if (left->shape.rank + right->shape.rank == 2) {
         Node *products = node_operation(type, "*", (Node *[]){left, right}, 2);
-        handle_return(out, reduce_axis("Sum", products, type, 0), mark);
+        handle_derive(out, reduce_axis("Sum", products, type, 0), mark);
         return;
     }
     Node *result = node_stored(type, shape);
@@ -206,7 +206,7 @@ void wb_array_dot(WbArray *out, WbType type, const WbArray *a, const WbArray *b)
         else
             multiply_by_kernel(result, left, right, size);
     }
-    handle_return(out, result, mark);
+    handle_derive(out, result, mark);
 }
 
 // ---- Linear systems
@@ -332,5 +332,5 @@ void wb_array_solve(WbArray *out, WbType type, const WbArray *a, const WbArray *
                         "combination of others, so it has no inverse",
                         shape_words(&shape).text, number_type_name(type));
     }
-    handle_return(out, b ? node_transpose(sides) : sides, mark);
+    handle_derive(out, b ? node_transpose(sides) : sides, mark);
 }

@@ -123,7 +123,7 @@ Node *reduce_axis(const char *how, Node *node, WbType type, int axis) {
 void wb_array_reduce_axis(WbArray *out, const char *how, const WbArray *array, WbType type,
                           int axis) {
     size_t mark = node_mark();
-    handle_return(out, reduce_axis(how, handle_node(array), type, axis), mark);
+    handle_derive(out, reduce_axis(how, handle_node(array), type, axis), mark);
 }
 
 // The trapezoid rule is a sum in which the samples at the ends of each axis count half.

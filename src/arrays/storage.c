@@ -55,6 +55,11 @@ static Fingerprint fingerprint_of(const char *bytes, size_t length) {
     return print;
 }
 
+uint64_t storage_digest(Storage *storage) {
+    Fingerprint print = fingerprint_of(storage_host(storage, READ), storage->bytes);
+    return print.lanes[0] ^ mix(print.lanes[1], mix(print.lanes[2], mix(print.lanes[3], 0)));
+}
+
 void storage_close_window(Storage *storage) {
     if (storage->window)
         *storage->window = (WbWindow){0};

@@ -53,6 +53,9 @@ void storage_copy(Storage *to, size_t to_offset, Storage *from, size_t from_offs
 bool storage_exposed(const Storage *storage);
 void storage_close_window(Storage *storage);
 
+// Of the elements as they are now, which it brings to the host.
+uint64_t storage_digest(Storage *storage);
+
 // Notices any write through a lent reference or a kept pointer.
 void storage_audit(Storage *storage);
 

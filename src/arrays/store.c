@@ -3,6 +3,7 @@
 
 #include "arrays/figures.h"
 #include "arrays/handle.h"
+#include "arrays/lost.h"
 #include "arrays/native.h"
 #include "arrays/program.h"
 #include "base/mem.h"
@@ -31,6 +32,7 @@ void arrays_name(const void *object, const char *name) {
     if (handle) {
         free(handle->name);
         handle->name = mem_strdup(name);
+        handle->state = HANDLE_ORDINARY;
     }
 }
 
@@ -130,6 +132,7 @@ void arrays_cell_end(bool completed) {
         rt_set_quiet(false);
     }
     figures_cell_end(completed);
+    lost_cell_end();
     node_sweep(0);
     storage_cell_end();
     program_forget(false);

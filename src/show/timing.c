@@ -148,6 +148,10 @@ double wb_time(void (*run)(void *code), void *code, long long loops, int runs, i
     return median;
 }
 
+bool timing_repeats(void) {
+    return repeating;
+}
+
 void timing_abandon(void) {
     if (repeating)
         rt_set_checking(was_checking);

@@ -81,6 +81,10 @@ void wb_array_read(const WbArray *array, WbType type, void *to, size_t room);
 
 typedef enum { WB_FOR_LOOP, WB_FOR_HOST, WB_FOR_DEVICE, WB_FOR_CALL } WbPurpose;
 void *wb_array_pointer(const WbArray *array, WbPurpose purpose, bool write);
+void *wb_array_end(const WbArray *array, bool write); // of a loop
+
+// For writing, to an Array that ends with its statement. The user is warned if it is changed.
+void *wb_array_temporary_pointer(const WbArray *array, WbPurpose purpose);
 
 // ---- Operations
 

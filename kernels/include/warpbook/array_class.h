@@ -230,9 +230,9 @@ template <class T> class Array {
     }
 
     T *begin() { return pointer(WB_FOR_LOOP, true); }
-    T *end() { return begin() + size(); }
+    T *end() { return (T *)wb_array_end(&wb_array, true); }
     const T *begin() const { return pointer(WB_FOR_LOOP, false); }
-    const T *end() const { return begin() + size(); }
+    const T *end() const { return (T *)wb_array_end(&wb_array, false); }
 
     template <class U, size_t N> void copy_to(U (&c_array)[N]) const {
         WbSizes shape = {};
@@ -257,24 +257,30 @@ template <class T> class Array {
 
     // ---- Pointers
 
-    T *host() { return pointer(WB_FOR_HOST, true); }
-    T *device() { return pointer(WB_FOR_DEVICE, true); }
-    const T *host() const { return pointer(WB_FOR_HOST, false); }
-    const T *device() const { return pointer(WB_FOR_DEVICE, false); }
+    T *host() & { return pointer(WB_FOR_HOST, true); }
+    T *device() & { return pointer(WB_FOR_DEVICE, true); }
+    T *host() && { return temporary_pointer(WB_FOR_HOST); }
+    T *device() && { return temporary_pointer(WB_FOR_DEVICE); }
+    const T *host() const & { return pointer(WB_FOR_HOST, false); }
+    const T *device() const & { return pointer(WB_FOR_DEVICE, false); }
 
     template <class U> static constexpr bool points_as =
         wb::same<volatile U, volatile T> || wb::same<U, void>;
 
     // As an argument: the device's copy for a kernel, and the host's for a function. These are
     // templates so that a + 1 is never taken for pointer arithmetic.
-    template <class U, wb::If<points_as<U>> = 0> operator U *() {
+    template <class U, wb::If<points_as<U>> = 0> operator U *() & {
         return pointer(WB_FOR_CALL, true);
     }
-    template <class U, wb::If<points_as<U>> = 0> operator const U *() const {
+    template <class U, wb::If<points_as<U>> = 0> operator U *() && {
+        return temporary_pointer(WB_FOR_CALL);
+    }
+    template <class U, wb::If<points_as<U>> = 0> operator const U *() const & {
         return pointer(WB_FOR_CALL, false);
     }
-    T *wb_kernel_argument() { return pointer(WB_FOR_CALL, true); }
-    const T *wb_kernel_argument() const { return pointer(WB_FOR_CALL, false); }
+    T *wb_kernel_argument() & { return pointer(WB_FOR_CALL, true); }
+    T *wb_kernel_argument() && { return temporary_pointer(WB_FOR_CALL); }
+    const T *wb_kernel_argument() const & { return pointer(WB_FOR_CALL, false); }
 
     // ---- Operators
 
@@ -323,6 +329,9 @@ template <class T> class Array {
     }
     T *pointer(WbPurpose purpose, bool write) const {
         return (T *)wb_array_pointer(&wb_array, purpose, write);
+    }
+    T *temporary_pointer(WbPurpose purpose) {
+        return (T *)wb_array_temporary_pointer(&wb_array, purpose);
     }
     template <class N> N only() const {
         N number;

@@ -1,0 +1,10 @@
+// Warns of a write to a temporary Array, such as m.row(0), which is freed before anyone sees it.
+#pragma once
+
+#include "arrays/handle.h"
+
+// A pointer through which it could be changed is about to be given out.
+void lost_watch(Handle *handle, bool on_device);
+
+void lost_check(Handle *handle); // as any Array is freed
+void lost_cell_end(void);
