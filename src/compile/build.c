@@ -163,8 +163,8 @@ static Failure *build_split(Attempt *attempt) {
                      SIDE_HOST);
     diagnostics_read(&attempt->diagnostics, buf_text(&build->device_code.log),
                      &build->device.sources, SIDE_DEVICE);
-    attempt->compiled =
-        (!host || build->host_code.compiled) && (!device || build->device_code.compiled);
+    attempt->compiled = !attempt->diagnostics.refused && (!host || build->host_code.compiled) &&
+                        (!device || build->device_code.compiled);
     return failure;
 }
 

@@ -187,6 +187,18 @@ static void read_note(Reader *reader, Place place, const char *text) {
         add_note(reader, place, text);
 }
 
+// Of all that g++ calls conditionally supported, one thing is always a mistake: an Array passed
+// through `...` is printed, or overwritten, as if the object itself were a number.
+static void read_conditionally_supported(Reader *reader, Place place, const char *text) {
+    reader->current = 0;
+    if (!strstr(text, "type 'class Array<") || !strstr(text, "through '...'"))
+        return;
+    add(reader, true, place, "printf and its like take single numbers, and this is an Array");
+    add_note(reader, NO_PLACE,
+             "Pick one, as in a[i] or dot(x, y)[0], or see them all with show(a).");
+    reader->diagnostics->refused = true;
+}
+
 static void read_line(Reader *reader, char *line, const char *previous) {
     char *text = line + strspn(line, " \t");
     Place place;
@@ -206,6 +218,8 @@ static void read_line(Reader *reader, char *line, const char *previous) {
                    *fatal = strstr(line, "fatal");
         if (rest && text_starts(rest, "required from"))
             reader->context = place.source ? place : reader->context;
+        else if (rest && strstr(rest, "[-Wconditionally-supported]"))
+            read_conditionally_supported(reader, place, rest);
         else if (after && text_starts(rest, "note"))
             read_note(reader, place, after + 1 + strspn(after + 1, " "));
         else if (after && (text_starts(rest, "warning") || (error && error < after)))

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Arena arena;
     VEC(Diagnostic) all;
+    bool refused; // one of the errors is only a warning to the compiler
 } Diagnostics;
 
 // Reads g++'s, NVRTC's or nvcc's log. The places borrow from `sources`.

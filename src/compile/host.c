@@ -40,6 +40,7 @@ static const char compiler_flags[] =
     "-Wno-maybe-uninitialized -Wno-write-strings -Wno-unused-result -Wno-narrowing -Wno-attributes "
     "-Wno-deprecated-declarations -Wno-stringop-overflow -Wno-stringop-overread -Wno-register "
     "-Wno-psabi "
+    "-Wconditionally-supported " // for diagnostics.c to find an Array among printf's arguments
     "-fmax-errors=10 -ftrack-macro-expansion=0 -fdiagnostics-plain-output "
     "-fdiagnostics-column-unit=byte";
 
