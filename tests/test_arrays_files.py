@@ -25,7 +25,8 @@ REFUSED = [
     (b"5.1,setosa\n4.9,setosa\n", '"setosa", which is not a number'),
     (b"1;2\n1.234;5\n", "line 2 has 1.234, where the mark could be"),
     (b"1.5;2\n1,5;5\n", "decimal point"),
-    (b"height\n1,5\n2,25\n", "decimal marks"),
+    (b"height\n1,5\n2,25\n", "decimal marks, write load(path, ';')"),
+    (b"1,5\n2\n", "decimal marks, write load(path, ';')"),
     (b'1,"2\n', "never closed"),
     (b"1e60\n", "does not fit in float"),
     (b"PK\3\4\0\0", "saved as CSV"),
@@ -51,6 +52,26 @@ def test_tables_read_alike_however_they_were_saved(notebook, load):
     for text in SAME_TABLE:
         (notebook.folder / "in").write_bytes(text)
         np.testing.assert_array_equal(load(), TABLE, err_msg=repr(text))
+
+
+def test_a_lone_comma_is_settled_or_the_doubt_is_told(notebook):
+    def read(text, separator=""):
+        (notebook.folder / "in").write_bytes(text)
+        cell = notebook.ok(f'save("out.npy", load<double>("in"{separator}));')
+        return np.load(notebook.folder / "out.npy").tolist(), "load(path, ';')" in cell.text
+
+    assert read(b"1,5\r\n-2,25 \r\n") == ([[1, 5], [-2, 25]], True)
+    assert read(b"2024,01\n2024,12\n") == ([[2024, 1], [2024, 12]], True)
+    assert read(b"1.234,5\n2,5E-01\n") == ([[1.234, 5], [2, 0.5]], True)
+    assert read(b"1,5\n-2,25\n", ", ','") == ([[1, 5], [-2, 25]], False)
+    assert read(b"1,5\n-2,250\n3\n", ", ';'") == ([1.5, -2.25, 3], False)
+    assert read(b"1,\n2,\n") == ([1, 2], False)
+    assert read(b"1,5 2\n3 4,5\n", ", ' '") == ([[1.5, 2], [3, 4.5]], False)
+    for text in [b"2,5\n3,05\n4\n", b"height\n2,5\n3,05\n4\n", b"sep=;\n2,50\n3,05\n4\n"]:
+        assert read(text) == ([2.5, 3.05, 4], False)
+    for text in [b"a,b\n2,5\n3,05\n", b"sep=,\n2,5\n3,05\n", b"2, 5\n3, 5\n", b"2,5\n3,5.0\n"]:
+        assert read(text) == ([[2, 5], [3, 5]], False)
+    assert "separator must be" in notebook.fails('load("in", 1)', "UsageError").evalue
 
 
 def test_bad_files_are_refused_with_the_cause(notebook):

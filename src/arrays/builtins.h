@@ -70,7 +70,8 @@
     X("imshow", "imshow(image).grey().range(low, high).title(t).live()", \
       "Shows rows × columns with a colour bar, or rows × columns × 3 in colour.") \
     X("progress", "void progress(done, total [, \"label\"])", "A bar that updates in place.") \
-    X("load", "Array<T> load<T = float>(path)", "Reads .npy, CSV, PNG, PGM, PPM or JPEG.") \
+    X("load", "Array<T> load<T = float>(path [, separator])", \
+      "Reads .npy, CSV, PNG, PGM, PPM or JPEG. A separator such as ';' is for CSV's columns.") \
     X("save", "void save(path, a)", "Writes .npy, .csv, .png, .pgm or .ppm.")
 
 #define ARRAY_OVERLOADS(X) \

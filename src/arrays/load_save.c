@@ -66,10 +66,12 @@ static void check_path(const char *path) {
         ARRAYS_FAIL(USAGE_ERROR, "the file's name is empty");
 }
 
-void wb_array_load(WbArray *out, WbType type, const char *path) {
+void wb_array_load(WbArray *out, WbType type, const char *path, char separator) {
     check_path(path);
+    if (separator && !strchr(CSV_SEPARATORS, separator))
+        ARRAYS_FAIL(USAGE_ERROR, "load's separator must be ',', ';', '\\t', '|' or ' '");
     Buf file = {0};
-    Decoded decoded = {.type = type};
+    Decoded decoded = {.type = type, .separator = separator};
     bool loaded =
         read_whole(path, &file, &decoded) &&
         decoder_for(buf_text(&file))((const unsigned char *)buf_text(&file), file.length, &decoded);

@@ -131,7 +131,7 @@ int wb_array_on_cpu(int on); // returns the old setting
 int wb_on_simulator(void);
 void wb_pool_limit(size_t bytes);
 void wb_pool_trim(void);
-void wb_array_load(WbArray *out, WbType type, const char *path);
+void wb_array_load(WbArray *out, WbType type, const char *path, char separator); // 0: guess it
 void wb_array_save(const char *path, const WbArray *array);
 void wb_array_assert_close(const WbOperand *got, const WbOperand *want, double rtol, double atol);
 

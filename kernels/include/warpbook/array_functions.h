@@ -330,9 +330,9 @@ Array<R> solve(const Array<A> &a, const Array<B> &b) {
 
 // ---- Files, checks, time and memory
 
-template <class T = float, class Path> Array<T> load(const Path &path) {
+template <class T = float, class Path> Array<T> load(const Path &path, char separator = 0) {
     Array<T> result{wb::Raw()};
-    wb_array_load(&result.wb_array, wb::Number<T>::code, wb::c_string(path));
+    wb_array_load(&result.wb_array, wb::Number<T>::code, wb::c_string(path), separator);
     return result;
 }
 template <class Path> auto save(const Path &path, const wb::Data &data)

@@ -1,6 +1,6 @@
 // Tables of numbers as text, as people and spreadsheets save them. The steps: normalise the text,
 // choose the separator, split it, pass over titles and headers, choose the decimal mark, convert.
-// Where a file could mean two things, it is refused with both readings.
+// Where a file could mean two things, the user is told of both.
 #include "arrays/formats/formats.h"
 
 #include "arrays/formats/numeral.h"
@@ -9,8 +9,11 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define IF_DECIMAL "if its commas are decimal marks, write load(path, ';')"
 
 enum { LARGEST_FILE = 256 << 20, MOST_FIELDS = 1 << 26 };
 
@@ -22,6 +25,8 @@ typedef struct {
 typedef struct {
     Buf text;
     char separator; // ' ' for runs of spaces
+    bool guessed;   // neither the user nor the file named it
+    bool doubtful;  // its commas could all be decimal marks instead
     VEC(const char *) fields;
     VEC(Row) rows;
     size_t start;         // the first row of numbers
@@ -89,12 +94,9 @@ static bool starts_with_number(const char *line) {
     return isdigit((unsigned char)*line) || numeral_marks(word);
 }
 
-// The first candidate that at least half of the lines of numbers have. A comma comes after the
-// others, since it may be a decimal mark.
-static char choose_separator(const char *text) {
-    static const char candidates[] = ";\t|, ";
-    if (text_starts(text, "sep=") && text[4] && text[5] == '\n')
-        return text[4];
+// The first candidate that at least half of the lines of numbers have.
+static char commonest_separator(const char *text) {
+    static const char candidates[] = CSV_SEPARATORS;
     size_t votes[sizeof candidates] = {0}, lines = 0;
     for (size_t length; *(text += strspn(text, " \n")); text += length) {
         length = strcspn(text, "\n");
@@ -108,6 +110,57 @@ static char choose_separator(const char *text) {
         if (votes[c] > 0 && 2 * votes[c] >= lines)
             return candidates[c];
     return ',';
+}
+
+typedef enum { COMMAS_SEPARATE, COMMAS_IN_DOUBT, COMMAS_ARE_DECIMAL } Commas;
+
+// Lines such as 1,5 are two columns of whole numbers, or one with decimal commas. A header that
+// names two settles it one way. A 3,05 beside a 2,5 settles it the other: that zero is no padding.
+static Commas judge_commas(const char *text) {
+    size_t shortest = SIZE_MAX, longest_with_zero = 0;
+    bool named = false, any_comma = false;
+    for (size_t length; *(text += strspn(text, " \n")); text += length) {
+        length = strcspn(text, "\n");
+        if (!starts_with_number(text)) {
+            if (!any_comma && !text_starts(text, "# "))
+                named = appears_unquoted(text, length, ',');
+            continue;
+        }
+        char line[64] = {0};
+        size_t end = length;
+        while (text[end - 1] == ' ')
+            end--;
+        memcpy(line, text, end < sizeof line ? end : 0);
+        if (named || text_ends(line, ",") || !numeral_read(line, NUMERAL_COMMA, NULL))
+            return COMMAS_SEPARATE;
+        const char *comma = strchr(line, ',');
+        size_t digits = comma ? strspn(comma + 1, "0123456789") : 0;
+        any_comma |= comma != NULL;
+        shortest = comma && digits < shortest ? digits : shortest;
+        if (digits > 1 && comma[1] == '0' && digits > longest_with_zero)
+            longest_with_zero = digits;
+    }
+    return !any_comma                     ? COMMAS_SEPARATE
+           : longest_with_zero > shortest ? COMMAS_ARE_DECIMAL
+                                          : COMMAS_IN_DOUBT;
+}
+
+// Excel's first line `sep=;` names the separator. It is blanked, so that lines keep their numbers.
+static void choose_separator(Sheet *sheet) {
+    char *text = sheet->text.data;
+    sheet->separator = sheet->out->separator;
+    if (text_starts(text, "sep=") && text[4] && text[5] == '\n') {
+        sheet->separator = sheet->separator ? sheet->separator : text[4];
+        memset(text, ' ', strlen("sep=;"));
+    }
+    if (sheet->separator)
+        return;
+    sheet->guessed = true;
+    sheet->separator = commonest_separator(text);
+    Commas commas = sheet->separator == ',' ? judge_commas(text) : COMMAS_SEPARATE;
+    sheet->doubtful = commas == COMMAS_IN_DOUBT;
+    if (commas == COMMAS_ARE_DECIMAL)
+        sheet->separator = ';';
 }
 
 // Cuts one field out in place, without its quotes and surrounding spaces. Returns what ended it.
@@ -236,7 +289,8 @@ static bool check_row(const Sheet *sheet, const Row *row) {
             sheet->out, "line %d has %zu values, but line %d has %zu%s", row->line,
             row->count - sheet->indent, sheet->rows.at[sheet->start].line,
             sheet->width - sheet->indent,
-            sheet->separator == ','
+            sheet->doubtful ? "; " IF_DECIMAL
+            : sheet->separator == ','
                 ? "; if a comma is inside a number, separate the columns with semicolons"
                 : "");
     return true;
@@ -244,7 +298,7 @@ static bool check_row(const Sheet *sheet, const Row *row) {
 
 // Under a header with fewer names than there are columns, commas may be inside the numbers.
 static bool check_header(const Sheet *sheet) {
-    if (sheet->start == 0 || sheet->separator != ',')
+    if (sheet->start == 0 || sheet->separator != ',' || !sheet->guessed)
         return true;
     const Row *header = &sheet->rows.at[sheet->start - 1], *first = header + 1;
     if (header->count >= sheet->width || (header->count == 1 && sheet->width > 2))
@@ -255,9 +309,9 @@ static bool check_header(const Sheet *sheet) {
                 return true;
     return decoded_refuse(
         sheet->out,
-        "line %d names %zu column%s, but line %d has %zu values; if commas are decimal "
-        "marks, use points or semicolons, and if not, name every column",
-        header->line, header->count, header->count == 1 ? "" : "s", first->line, sheet->width);
+        "line %d names %zu column%s, but line %d has %zu values; %s, and if not, name every column",
+        header->line, header->count, header->count == 1 ? "" : "s", first->line, sheet->width,
+        sheet->doubtful ? IF_DECIMAL : "if commas are decimal marks, use points or semicolons");
 }
 
 // ---- Decimal marks
@@ -324,11 +378,19 @@ static bool convert(const Sheet *sheet) {
                                   "line %d has %.40s, which does not fit in %s; load it as double",
                                   row->line, field, number_type_name(out->type));
     }
-    if (sheet->start > 0)
-        buf_printf(&out->message,
-                   "its numbers start on line %d; what is above was taken as a heading",
-                   sheet->rows.at[sheet->start].line);
     return true;
+}
+
+static void note_assumptions(const Sheet *sheet) {
+    Buf *message = &sheet->out->message;
+    if (sheet->start > 0)
+        buf_printf(message, "its numbers start on line %d; what is above was taken as a heading",
+                   sheet->rows.at[sheet->start].line);
+    if (sheet->doubtful)
+        buf_printf(message,
+                   "%sits commas were taken to separate columns, as with load(path, ','); "
+                   "if they are decimal marks, write load(path, ';')",
+                   message->length ? ", and " : "");
 }
 
 bool csv_decode(const unsigned char *bytes, size_t length, Decoded *out) {
@@ -347,9 +409,11 @@ bool csv_decode(const unsigned char *bytes, size_t length, Decoded *out) {
             out, "it is not text, .npy, PNG, JPEG, PGM or PPM; a spreadsheet must be saved as CSV");
     if (read) {
         normalise(&sheet.text);
-        sheet.separator = choose_separator(sheet.text.data);
+        choose_separator(&sheet);
         read = split(&sheet) && find_table(&sheet) && check_rows(&sheet) && convert(&sheet);
     }
+    if (read)
+        note_assumptions(&sheet);
     buf_free(&sheet.text);
     free(sheet.fields.at);
     free(sheet.rows.at);

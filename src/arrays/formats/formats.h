@@ -3,8 +3,12 @@
 
 #include "show/numbers.h"
 
+// In order of preference. A comma comes late, since it may be a decimal mark.
+#define CSV_SEPARATORS ";\t|, "
+
 typedef struct {
-    WbType type; // on entry the type wanted, which a reader may change to the file's own
+    char separator; // of a table's columns, or 0 for its reader to guess
+    WbType type;    // on entry the type wanted, which a reader may change to the file's own
     Shape shape;
     void *data;  // malloc'd; the caller frees it, and `message`, on failure too
     Buf message; // why it failed, or else a notice for the user
