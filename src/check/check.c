@@ -127,7 +127,7 @@ static void fit_budget(const Watch *watch) {
     if (!done)
         return;
     uint64_t each = detector_work(watch->detector) / done, budget = 4 * each;
-    if (each < WHOLE_BUDGET / words_volume(watch->call->launch.grid) || budget > WHOLE_BUDGET)
+    if (each < WHOLE_BUDGET / sim_volume(watch->call->launch.grid) || budget > WHOLE_BUDGET)
         budget = WHOLE_BUDGET;
     detector_set_budget(watch->detector, budget > LAUNCH_BUDGET ? budget : LAUNCH_BUDGET);
 }
@@ -137,7 +137,7 @@ static void fit_budget(const Watch *watch) {
 static uint64_t next_checked_block(const Watch *watch, uint64_t from) {
     const Detector *detector = watch->detector;
     uint64_t left = detector_work_left(detector), done = detector_blocks_done(detector);
-    uint64_t last = words_volume(watch->call->launch.grid) - 1;
+    uint64_t last = sim_volume(watch->call->launch.grid) - 1;
     if (!left || from > last)
         return SIM_NO_BLOCK;
     if (done < 2 || left / 3 > detector_work(detector) / done || detector_saw_hand_overs(detector))
@@ -180,7 +180,7 @@ static bool enough(void *self) {
 }
 
 static void note_gap(const CheckLaunch *call, const Detector *detector, const Findings *findings) {
-    uint64_t done = detector_blocks_done(detector), blocks = words_volume(call->launch.grid);
+    uint64_t done = detector_blocks_done(detector), blocks = sim_volume(call->launch.grid);
     if (*cell.gap.text)
         return;
     if (findings->partial && done)

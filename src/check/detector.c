@@ -78,7 +78,7 @@ static Shadow *global_shadow(const Visit *v, const SimRegion *region) {
 // `lanes` are all in one region.
 static void visit_lanes(Visit *v, uint32_t lanes) {
     const SimAccess *access = v->access;
-    const SimRegion *region = access->region[lanes_first(lanes)];
+    const SimRegion *region = access->region[first_lane(lanes)];
     Shadow *shadow = v->shared ? v->block->shadow : global_shadow(v, region);
     v->written = v->shared ? &v->block->written : &allocation_of(region)->written;
     v->base = region->address - (v->shared ? region->offset : 0);
@@ -165,8 +165,8 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
     if (access->one_region)
         visit_lanes(&v, event->lanes);
     else
-        FOR_LANE_IN (lane, event->lanes)
-            visit_lanes(&v, 1U << lane);
+        FOR_EACH_LANE(lane, event->lanes)
+    visit_lanes(&v, 1U << lane);
 }
 
 // ---- Blocks and synchronisation
@@ -207,7 +207,7 @@ static void note_absence(Detector *detector, const SimEvent *event, const uint32
     Findings *findings = &detector->findings;
     unsigned warps = (event->block->threads + SIM_WARP_SIZE - 1) / SIM_WARP_SIZE, present = 0;
     for (unsigned warp = 0; warp < warps; warp++)
-        present += (unsigned)__builtin_popcount(arrived[warp]);
+        present += lane_count(arrived[warp]);
     if (present == event->block->threads || findings->absence_count == MAX_ABSENCES)
         return;
     Absence *absence = arena_alloc(&detector->store.arena, sizeof *absence);
@@ -307,7 +307,7 @@ const Findings *detector_finish(Detector *detector) {
     findings->ptx = detector->call->ptx;
     findings->fenced = detector->order.fenced;
     findings->unfenced_lock = detector->data_handed_over && !detector->order.fenced;
-    findings->partial = detector->blocks_done < words_volume(detector->call->launch.grid);
+    findings->partial = detector->blocks_done < sim_volume(detector->call->launch.grid);
     findings->missed_reads = detector->missed_reads;
     return findings;
 }

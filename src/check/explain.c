@@ -1,19 +1,25 @@
 // Chooses the explanation of a fault, and words those that are not about an address.
 #include "check/explain.h"
 
+#include "check/allocation.h"
+
 void explain_others(Failure *failure, uint64_t thread_count, bool at_least) {
     if (thread_count > 1)
         failure_note(failure, "%s%s did likewise.", at_least ? "At least " : "",
                      words_count((long long)thread_count - 1, "other thread").text);
 }
 
-void explain_host_call(Failure *failure, const CheckLaunch *call, const void *caller,
-                       const char *what) {
+void explain_origin(Failure *failure, const CheckLaunch *call, const SimRegion *region) {
+    const Allocation *allocation = region->user;
+    if (!allocation)
+        return;
+    const void *caller = region->freed ? allocation->freed_by : allocation->allocated_by;
     Place place = caller && call->place_of ? call->place_of(caller) : NO_PLACE;
     if (!place.source)
         return;
     place.column = 0;
-    failure_note(failure, "%s at %s:", what, words_line(place, NO_PLACE).text);
+    failure_note(failure, "It was %s at %s:", region->freed ? "freed" : "allocated",
+                 words_line(place, NO_PLACE).text);
     failure_quote(&failure->detail, place);
 }
 

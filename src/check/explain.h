@@ -21,6 +21,5 @@ Failure *explain_misaligned(const CheckLaunch *call, const SimFault *fault);
 // Adds "15 other threads did likewise." unless there were none.
 void explain_others(Failure *failure, uint64_t thread_count, bool at_least);
 
-// Adds "`what` at cell 2, line 9:" and that line, if the host's `caller` can be placed.
-void explain_host_call(Failure *failure, const CheckLaunch *call, const void *caller,
-                       const char *what);
+// Adds the line of host code that allocated the region, or that freed it, if that is known.
+void explain_origin(Failure *failure, const CheckLaunch *call, const SimRegion *region);

@@ -17,10 +17,6 @@ typedef struct {
     int64_t threads;                // that share the array
 } Overrun;
 
-static const char *host_name(const Overrun *o) {
-    return *o->array.host_name.text ? o->array.host_name.text : o->array.name.text;
-}
-
 // The name of an integer parameter whose value lies in [low, high], with that value.
 static bool find_size_parameter(const CheckLaunch *call, int64_t low, int64_t high, Name *name,
                                 int64_t *value) {
@@ -91,13 +87,14 @@ static bool blame_missing_sizeof(const Overrun *o) {
     failure_note(o->failure,
                  "Why: %s was given %s, which is just the number of elements wanted. cudaMalloc "
                  "counts bytes, and each element takes %zu.",
-                 host_name(o), words_count(bytes, "byte").text, o->array.element_size);
-    explain_host_call(o->failure, o->call, allocation_of(o->region)->allocated_by,
-                      "It was allocated");
-    failure_note(
-        o->failure, "Fix: multiply by the size of an element:" CODE "cudaMalloc(&%s, %s * %s);",
-        host_name(o), *parameter.text ? parameter.text : phrase("%lld", (long long)bytes).text,
-        words_sizeof(&o->array).text);
+                 words_host_name(&o->array), words_count(bytes, "byte").text,
+                 o->array.element_size);
+    explain_origin(o->failure, o->call, o->region);
+    failure_note(o->failure,
+                 "Fix: multiply by the size of an element:" CODE "cudaMalloc(&%s, %s * %s);",
+                 words_host_name(&o->array),
+                 *parameter.text ? parameter.text : phrase("%lld", (long long)bytes).text,
+                 words_sizeof(&o->array).text);
     return true;
 }
 
@@ -108,9 +105,8 @@ static bool blame_sizeof_pointer(const Overrun *o) {
     failure_note(o->failure,
                  "Why: %s was given only 8 bytes. That is what sizeof gives for a pointer, however "
                  "much it points to.",
-                 host_name(o));
-    explain_host_call(o->failure, o->call, allocation_of(o->region)->allocated_by,
-                      "It was allocated");
+                 words_host_name(&o->array));
+    explain_origin(o->failure, o->call, o->region);
     failure_note(o->failure, "Fix: allocate the number of elements times %s.",
                  words_sizeof(&o->array).text);
     return true;
@@ -148,11 +144,11 @@ static bool blame_wrong_size_argument(const Overrun *o) {
         !find_size_parameter(o->call, o->highest + 1, o->highest + 1, &name, &value))
         return false;
     failure_note(o->failure, "Why: the kernel was told that %s is %s, but %s has %s.", name.text,
-                 words_number(value).text, host_name(o), words_count(o->count, "element").text);
+                 words_number(value).text, words_host_name(&o->array),
+                 words_count(o->count, "element").text);
     int64_t bytes = (int64_t)o->region->size;
     if (sized_by_hand(o))
-        explain_host_call(o->failure, o->call, allocation_of(o->region)->allocated_by,
-                          "It was allocated");
+        explain_origin(o->failure, o->call, o->region);
     if (sized_by_hand(o) && bytes % value == 0)
         failure_note(o->failure,
                      "Fix: that is %s for each element, and they take %zu. Allocate %s * %s.",
@@ -160,7 +156,7 @@ static bool blame_wrong_size_argument(const Overrun *o) {
                      words_sizeof(&o->array).text);
     else
         failure_note(o->failure, "Fix: pass the true size as %s, or make %s that large.", name.text,
-                     host_name(o));
+                     words_host_name(&o->array));
     return true;
 }
 
@@ -215,7 +211,7 @@ static bool blame_spare_threads(const Overrun *o) {
 
 static void blame_the_index(const Overrun *o) {
     if (o->region->kind == SIM_REGION_SHARED && o->highest >= o->threads &&
-        words_volume(o->call->launch.grid) > 1)
+        sim_volume(o->call->launch.grid) > 1)
         failure_note(o->failure,
                      "Why: each block has its own %s, numbered from 0. An index that includes "
                      "blockIdx, or reaches for a neighbour, does not fit in it.",
@@ -224,8 +220,7 @@ static void blame_the_index(const Overrun *o) {
         failure_note(o->failure, "Why: C does not check indexes, so on a GPU this would silently "
                                  "use whatever lies beside the array.");
     if (sized_by_hand(o))
-        explain_host_call(o->failure, o->call, allocation_of(o->region)->allocated_by,
-                          "It was allocated");
+        explain_origin(o->failure, o->call, o->region);
     failure_note(o->failure, "Fix: work out this thread's index by hand. Either the formula is "
                              "wrong (are rows and columns swapped?), or the array must be larger.");
 }
@@ -262,9 +257,9 @@ static Overrun measure(const CheckLaunch *call, const SimFault *fault) {
     o.lowest = words_index(&o.array, (int64_t)(fault->lowest_address - o.region->address));
     o.highest = words_index(&o.array, (int64_t)(fault->highest_address - o.region->address) +
                                           fault->size - 1);
-    o.threads = (int64_t)words_volume(call->launch.block);
+    o.threads = (int64_t)sim_volume(call->launch.block);
     if (o.region->kind != SIM_REGION_SHARED)
-        o.threads *= (int64_t)(words_volume(call->launch.grid) & INT64_MAX >> 10);
+        o.threads *= (int64_t)(sim_volume(call->launch.grid) & INT64_MAX >> 10);
     return o;
 }
 

@@ -184,8 +184,7 @@ Failure *explain_freed(const CheckLaunch *call, const SimFault *fault) {
                                    words_did(fault->access), words_element(&array, index).text,
                                    array.named ? words_both_names(&array).text : "it");
     explain_others(failure, fault->thread_count, fault->count_is_partial);
-    const Allocation *allocation = fault->region->user;
-    explain_host_call(failure, call, allocation ? allocation->freed_by : NULL, "It was freed");
+    explain_origin(failure, call, fault->region);
     failure_note(failure, "Why: freeing gives the memory back, but the pointer keeps its old "
                           "value, so it still looks usable.");
     failure_note(failure, "Fix: free it only after the last launch that uses it (after the loop, "

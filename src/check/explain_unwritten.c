@@ -1,5 +1,4 @@
 // Explains a read of memory that nothing had written, from which parts of the array were written.
-#include "check/allocation.h"
 #include "check/explain.h"
 #include "check/findings.h"
 #include "check/strip.h"
@@ -51,16 +50,14 @@ static void blame_shared(const Unwritten *u) {
 
 static void blame_global(const Unwritten *u) {
     const Finding *finding = u->finding;
-    const char *name = *u->array.host_name.text ? u->array.host_name.text : u->array.name.text;
+    const char *name = words_host_name(&u->array);
     size_t element_size = u->array.element_size, prefix = finding->written_prefix;
     if (!prefix && finding->only_prefix) {
-        const Allocation *allocation = finding->region.user;
         failure_note(u->failure,
                      "Why: cudaMalloc only reserves memory; it does not clear or fill it. Nothing "
                      "at all has been stored in %s.",
                      name);
-        explain_host_call(u->failure, u->call, allocation ? allocation->allocated_by : NULL,
-                          "It was allocated");
+        explain_origin(u->failure, u->call, &finding->region);
         if (u->accumulates)
             failure_note(
                 u->failure,

@@ -41,11 +41,6 @@ static bool is_in_library(const Step *step) {
     return false;
 }
 
-// The shared memory that CUDA reserves for cooperative groups has a name like a PTX register's.
-static bool is_system_memory(const Finding *finding) {
-    return finding->region.name && *finding->region.name == '%';
-}
-
 static bool is_lock_step(const Step *step) {
     return step->kind == SIM_ATOMIC &&
            (step->atomic == SIM_ATOM_CAS || step->atomic == SIM_ATOM_EXCH);
@@ -73,7 +68,7 @@ static bool tests_then_agrees(const Findings *findings, const Finding *race) {
 static Verdict judge_race(const Findings *findings, const Finding *race) {
     const Step *a = race->first.step, *b = race->second.step;
     bool in_step = (a->flags | b->flags) & SIM_MATRIX || (is_in_library(a) && is_in_library(b));
-    if (is_system_memory(race) || (race->distance == SAME_WARP && in_step))
+    if (race->region.reserved || (race->distance == SAME_WARP && in_step))
         return FINE;
     if ((a->peeks && b->kind == SIM_ATOMIC) || (b->peeks && a->kind == SIM_ATOMIC))
         return FINE;
@@ -93,7 +88,7 @@ static Verdict judge(const Findings *findings, const Finding *finding) {
     if (finding->first.step)
         return judge_race(findings, finding);
     const Step *step = finding->second.step;
-    if (is_in_library(step) || is_system_memory(finding))
+    if (is_in_library(step))
         return FINE;
     for (size_t i = 0; i < findings->all.count; i++) {
         const Finding *race = findings->all.at[i];

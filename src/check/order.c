@@ -1,8 +1,6 @@
 // The clocks behind "happens before". See order.h.
 #include "check/order.h"
 
-#include "check/lanes.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,15 +53,15 @@ void order_warp_sync(Order *order, unsigned warp, uint32_t lanes, bool orders_me
     if (!orders_memory && !(order->released && order->running->thread))
         return;
     ThreadClock *clocks = thread_clocks(order) + (size_t)warp * SIM_WARP_SIZE, joint = {0};
-    FOR_LANE_IN (lane, lanes) {
+    FOR_EACH_LANE(lane, lanes) {
         joint.acquired = later(joint.acquired, clocks[lane].acquired);
-        for (unsigned i = 0; orders_memory && lanes != UINT32_MAX && i < SIM_WARP_SIZE; i++)
+        for (unsigned i = 0; orders_memory && lanes != ALL_LANES && i < SIM_WARP_SIZE; i++)
             joint.met[i] = later(joint.met[i], clocks[lane].met[i]);
     }
     order->now += orders_memory;
-    FOR_LANE_IN (lane, lanes)
-        joint.met[lane] = order->now;
-    FOR_LANE_IN (lane, lanes) {
+    FOR_EACH_LANE(lane, lanes)
+    joint.met[lane] = order->now;
+    FOR_EACH_LANE(lane, lanes) {
         clocks[lane].acquired = joint.acquired;
         if (orders_memory)
             clocks[lane] = joint;
@@ -81,7 +79,7 @@ void order_release(Order *order, unsigned warp, uint32_t lanes) {
     order->now++;
     order->subtle = order->released = true;
     block->released = block->barrier;
-    FOR_LANE_IN (lane, lanes) {
+    FOR_EACH_LANE(lane, lanes) {
         for (unsigned i = 0; block->thread && i < SIM_WARP_SIZE; i++)
             released[i] = later(released[i], block->thread[first + lane].met[i]);
         released[lane] = order->now;

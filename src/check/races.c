@@ -227,7 +227,7 @@ static void record_pending_reads(Visit v) {
         unsigned size = step_of(&v, read->stamp)->size;
         v.stamp = read->stamp;
         v.warp = read->stamp.thread / SIM_WARP_SIZE;
-        FOR_LANE_IN (lane, read->lanes) {
+        FOR_EACH_LANE(lane, read->lanes) {
             visit_lane(&v, lane);
             ShadowPage *page =
                 shadow_page(&v.detector->store, v.block->shadow, read->offset[lane], size, false);
@@ -256,7 +256,7 @@ void races_find(Visit *v, Shadow *shadow) {
     if (plain && !v->detector->order.subtle && visit_is_run(v) && take_run(v, shadow))
         return;
     v->detector->work += LANE_BY_LANE_WORK;
-    FOR_LANE_IN (lane, v->lanes) {
+    FOR_EACH_LANE(lane, v->lanes) {
         visit_lane(v, lane);
         visit_cells(v, shadow, access->address[lane] - v->base);
     }

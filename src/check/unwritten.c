@@ -51,7 +51,7 @@ void unwritten_find(Visit *v) {
                     true);
         return;
     }
-    FOR_LANE_IN (lane, v->lanes) {
+    FOR_EACH_LANE(lane, v->lanes) {
         size_t offset = access->address[lane] - v->base;
         if (access->kind != SIM_WRITE && !written_any(v->written, offset, access->size)) {
             visit_lane(v, lane);

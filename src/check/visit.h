@@ -2,7 +2,6 @@
 #pragma once
 
 #include "check/detector.h"
-#include "check/lanes.h"
 #include "check/shadow.h"
 #include "check/site_map.h"
 #include "check/written.h"
@@ -70,7 +69,7 @@ static inline void visit_lane(Visit *v, unsigned lane) {
 // Whether all 32 lanes take neighbouring elements, in order.
 static inline bool visit_is_run(const Visit *v) {
     const uint64_t *address = v->access->address, size = v->access->size;
-    if (v->lanes != UINT32_MAX ||
+    if (v->lanes != ALL_LANES ||
         address[SIM_WARP_SIZE - 1] - address[0] != (SIM_WARP_SIZE - 1) * size)
         return false;
     uint64_t strays = 0;

@@ -113,8 +113,8 @@ void words_finish(Failure *failure, const CheckLaunch *call) {
                                                  : phrase("%s", "");
     failure_note(failure, "Launched%s as %s<<<%s, %s%s>>>: %s of %s.", at.text, call->name,
                  shape_as_written(launch->grid).text, shape_as_written(launch->block).text,
-                 shared.text, words_count((long long)words_volume(launch->grid), "block").text,
-                 words_count((long long)words_volume(launch->block), "thread").text);
+                 shared.text, words_count((long long)sim_volume(launch->grid), "block").text,
+                 words_count((long long)sim_volume(launch->block), "thread").text);
 }
 
 // ---- Threads
@@ -277,6 +277,10 @@ Phrase words_both_names(const Variable *variable) {
     if (!*variable->host_name.text)
         return phrase("%s", variable->name.text);
     return phrase("%s (passed as %s)", variable->name.text, variable->host_name.text);
+}
+
+const char *words_host_name(const Variable *variable) {
+    return *variable->host_name.text ? variable->host_name.text : variable->name.text;
 }
 
 Phrase words_sizeof(const Variable *variable) {

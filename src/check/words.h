@@ -13,10 +13,6 @@ Phrase phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
 Phrase words_number(long long number);                  // "1,024"
 Phrase words_count(long long count, const char *thing); // "1 thread", "1,024 threads"
 
-static inline uint64_t words_volume(SimDim shape) {
-    return (uint64_t)shape.x * shape.y * shape.z;
-}
-
 // ---- Places
 
 // The innermost line of the user's own, looking out through inlined and real calls.
@@ -64,4 +60,5 @@ Declaration words_parameter(const CheckLaunch *call, size_t index);
 int64_t words_index(const Variable *variable, int64_t byte_offset);
 Phrase words_element(const Variable *variable, int64_t index); // "tile[3][4]"
 Phrase words_both_names(const Variable *variable);             // "x (passed as d_x)"
+const char *words_host_name(const Variable *variable);         // "d_x"; borrowed
 Phrase words_sizeof(const Variable *variable);                 // "sizeof(float)"

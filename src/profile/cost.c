@@ -1,11 +1,9 @@
 // Counts the sectors of a global access and the wavefronts of a shared one.
 #include "profile/cost.h"
 
-#include "check/lanes.h"
-
 Request request_of(const SimEvent *event, const SimAccess *access) {
     Request request = {.lanes = event->lanes, .size = access->size};
-    FOR_LANE_IN (lane, event->lanes) {
+    FOR_EACH_LANE(lane, event->lanes) {
         const SimRegion *region = access->region[lane];
         request.address[lane] = access->address[lane];
         if (access->space == SIM_SHARED)
@@ -19,7 +17,7 @@ Request request_of(const SimEvent *event, const SimAccess *access) {
 static unsigned distinct(const Request *request, uint32_t lanes, unsigned shift,
                          uint64_t sorted[SIM_WARP_SIZE]) {
     unsigned count = 0;
-    FOR_LANE_IN (lane, lanes) {
+    FOR_EACH_LANE(lane, lanes) {
         uint64_t value = request->address[lane] >> shift;
         unsigned at = count;
         while (at && sorted[at - 1] > value)
@@ -45,16 +43,16 @@ static Cost cost_in_sectors(const Request *request) {
     Cost cost = {.bytes = count * request->size};
     for (unsigned i = 0; i < count; i++)
         cost.actual += i == 0 || addresses[i] / SECTOR_BYTES != addresses[i - 1] / SECTOR_BYTES;
-    cost.ideal = (lanes_count(request->lanes) * request->size + SECTOR_BYTES - 1) / SECTOR_BYTES;
+    cost.ideal = (lane_count(request->lanes) * request->size + SECTOR_BYTES - 1) / SECTOR_BYTES;
     cost.ideal = cost.ideal < cost.actual ? cost.ideal : cost.actual;
     return cost;
 }
 
 static bool partners_agree(const Request *request, unsigned partner_bit) {
-    FOR_LANE_IN (lane, request->lanes)
-        if (request->lanes >> (lane ^ partner_bit) & 1 &&
-            request->address[lane ^ partner_bit] != request->address[lane])
-            return false;
+    FOR_EACH_LANE(lane, request->lanes)
+    if (request->lanes >> (lane ^ partner_bit) & 1 &&
+        request->address[lane ^ partner_bit] != request->address[lane])
+        return false;
     return true;
 }
 
@@ -78,7 +76,7 @@ static Cost cost_in_wavefronts(const Request *request, bool load) {
         group *= 2;
     Cost cost = {.bytes = distinct_addresses(request) * request->size};
     for (unsigned first = 0; first < SIM_WARP_SIZE; first += group) {
-        uint32_t lanes = request->lanes & UINT32_MAX >> (SIM_WARP_SIZE - group) << first;
+        uint32_t lanes = request->lanes & ALL_LANES >> (SIM_WARP_SIZE - group) << first;
         cost.actual += deepest_bank(request, lanes);
         cost.ideal += lanes != 0;
     }
@@ -90,26 +88,26 @@ static bool repeats(const CostMemo *memo, const SimEvent *event, const SimAccess
     uint64_t differences = 0;
     if (memo->lanes != event->lanes || memo->space != access->space || !access->one_region)
         return false;
-    if (event->lanes == UINT32_MAX)
+    if (event->lanes == ALL_LANES)
         for (unsigned lane = 0; lane < SIM_WARP_SIZE; lane++)
             differences |= (access->address[lane] - first) ^ memo->from_first[lane];
     else
-        FOR_LANE_IN (lane, event->lanes)
-            differences |= (access->address[lane] - first) ^ memo->from_first[lane];
+        FOR_EACH_LANE(lane, event->lanes)
+    differences |= (access->address[lane] - first) ^ memo->from_first[lane];
     return !differences;
 }
 
 Cost cost_of(CostMemo *memo, const SimEvent *event, const SimAccess *access) {
-    unsigned first_lane = lanes_first(event->lanes);
-    uint64_t first = access->address[first_lane];
+    unsigned lead = first_lane(event->lanes);
+    uint64_t first = access->address[lead];
     if (!repeats(memo, event, access, first)) {
         memo->lanes = event->lanes;
         memo->space = access->space;
         memo->known = 0;
-        FOR_LANE_IN (lane, event->lanes)
-            memo->from_first[lane] = access->address[lane] - first;
+        FOR_EACH_LANE(lane, event->lanes)
+        memo->from_first[lane] = access->address[lane] - first;
     }
-    const SimRegion *region = access->region[first_lane];
+    const SimRegion *region = access->region[lead];
     bool shared = access->space == SIM_SHARED;
     unsigned start = (unsigned)(shared ? (first - region->address + region->offset) % BANK_BYTES
                                        : first % SECTOR_BYTES);

@@ -4,7 +4,6 @@
 #include "profile/observation.h"
 
 #include "base/text.h"
-#include "check/lanes.h"
 #include "check/site_map.h"
 #include "check/words.h"
 #include "profile/cost.h"
@@ -99,7 +98,7 @@ static Array *array_for(Counters *counters, const SimRegion *region, Place use, 
 
 static void count_global(Tally *tally, const SimEvent *event, const SimAccess *access, Cost cost) {
     unsigned store = access->kind == SIM_WRITE;
-    unsigned lanes = lanes_count(event->lanes);
+    unsigned lanes = lane_count(event->lanes);
     add(tally, event, COUNT_global_load_requests + store, 1);
     add(tally, event, COUNT_global_load_sectors + store, cost.actual);
     add(tally, event, COUNT_global_load_bytes + store, cost.bytes);
@@ -117,7 +116,7 @@ static void count_shared(Tally *tally, const SimEvent *event, const SimAccess *a
 }
 
 static void count_atomic(Tally *tally, const SimEvent *event, const SimAccess *access, Cost cost) {
-    unsigned lanes = lanes_count(event->lanes);
+    unsigned lanes = lane_count(event->lanes);
     add(tally, event, COUNT_atomic_requests, 1);
     add(tally, event, COUNT_atomic_lanes, lanes);
     add(tally, event, COUNT_atomic_collisions, lanes - cost.bytes / access->size);
@@ -132,7 +131,7 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
     if (access->space != SIM_GLOBAL && access->space != SIM_SHARED)
         return;
     if (!tally->array)
-        tally->array = array_for(self, access->region[lanes_first(event->lanes)], tally->place,
+        tally->array = array_for(self, access->region[first_lane(event->lanes)], tally->place,
                                  access->element_size);
     if (!tally->memo)
         tally->memo = arena_alloc(&((Counters *)self)->arena, sizeof(CostMemo));
@@ -148,7 +147,7 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
 static void on_instruction(void *self, const SimEvent *event, uint32_t executing) {
     Counters *counters = self;
     Tally *tally = tally_for(counters, event);
-    unsigned lanes = lanes_count(executing);
+    unsigned lanes = lane_count(executing);
     counters->instructions++;
     add(tally, event, COUNT_instructions, 1);
     add(tally, event, COUNT_active_lanes, lanes);
@@ -187,7 +186,7 @@ static void *on_block_start(void *self, const SimBlock *block) {
 // The block is picked from its run by a hash, so that no pattern in the grid is always missed.
 static uint64_t next_block(void *self, uint64_t from) {
     Counters *counters = self;
-    uint64_t blocks = words_volume(counters->call->launch.grid), run = 1;
+    uint64_t blocks = sim_volume(counters->call->launch.grid), run = 1;
     uint64_t start = from > counters->run_end ? from : counters->run_end;
     if (start >= blocks)
         return SIM_NO_BLOCK;
@@ -298,7 +297,7 @@ static json_t *finish(void *self) {
     Counters *counters = self;
     const CheckLaunch *call = counters->call;
     const SimKernel *kernel = call->launch.kernel;
-    uint64_t blocks = words_volume(call->launch.grid);
+    uint64_t blocks = sim_volume(call->launch.grid);
     double scale = counters->cut || counters->blocks_covered == 0
                        ? 1
                        : (double)blocks / counters->blocks_covered;
@@ -309,7 +308,7 @@ static json_t *finish(void *self) {
         json_pack("{so s{sI sI sb sI sI sb sI so so so*}}", "counters",
                   counts_to_json(total, scale, true), "profile", "blocks", (json_int_t)blocks,
                   "blocks_watched", (json_int_t)counters->blocks_watched, "cut", counters->cut,
-                  "threads", (json_int_t)words_volume(call->launch.block), "registers",
+                  "threads", (json_int_t)sim_volume(call->launch.block), "registers",
                   (json_int_t)(call->registers ? call->registers : kernel->registers),
                   "registers_exact", call->registers != 0, "shared_bytes",
                   (json_int_t)kernel->shared_bytes + (json_int_t)call->launch.dynamic_shared_bytes,

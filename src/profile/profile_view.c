@@ -233,9 +233,7 @@ static void add_source(View *view, const json_t *lines, const json_t *totals) {
     buf_puts(&view->html, "</tr>");
     const json_t *last = NULL;
     size_t shown = 0;
-    for (; shown < json_array_size(lines) &&
-           view->html.length + view->text.length < VIEW_MAX_BYTES - 10000;
-         shown++) {
+    for (; shown < json_array_size(lines) && view_has_room(view); shown++) {
         const json_t *line = json_array_get(lines, shown);
         const char *label = text_field(line, "label", "");
         if (last && (!text_equal(label, text_field(last, "label", "")) ||

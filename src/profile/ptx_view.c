@@ -125,8 +125,7 @@ static void add_instruction(View *view, const char *instruction) {
 static void add_body(Listing *listing, const char *line, const char *entry, Place place) {
     View *view = &listing->view;
     buf_puts(&view->html, "<table style='" SHOW_TABLE "'>");
-    for (; *line && *line != '}' && view->html.length + view->text.length < VIEW_MAX_BYTES - 10000;
-         line = line_after(line)) {
+    for (; *line && *line != '}' && view_has_room(view); line = line_after(line)) {
         Phrase text = tidied(line, entry);
         if (text_starts(text.text, ".loc ")) {
             Place next = read_place(listing, text.text + strlen(".loc "));

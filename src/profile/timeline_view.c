@@ -200,7 +200,7 @@ json_t *timeline_view(const json_t *json) {
     draw_frame(&view.html, &timeline);
     double host_free = timeline.start;
     size_t drawn = 0, count = json_array_size(timeline.events);
-    for (; drawn < count && view.html.length < VIEW_MAX_BYTES - 10000; drawn++) {
+    for (; drawn < count && view_has_room(&view); drawn++) {
         const json_t *event = json_array_get(timeline.events, drawn);
         draw_event(&view.html, &timeline, event, &host_free);
         if (drawn < MAX_LISTED && !is_kind(event, "wait"))

@@ -2,7 +2,6 @@
 #include "profile/trace.h"
 
 #include "base/text.h"
-#include "check/lanes.h"
 #include "check/site_map.h"
 #include "profile/observation.h"
 
@@ -39,7 +38,7 @@ static TracedStep *step_for(Recorder *recorder, const SimEvent *event, const Sim
             (TracedStep){.place = words_place(trace->call->sources, event->site, event->callers),
                          .kind = access->kind,
                          .first_index = {-1, -1, -1}};
-        step->array = array_for(trace, access->region[lanes_first(event->lanes)], step->place,
+        step->array = array_for(trace, access->region[first_lane(event->lanes)], step->place,
                                 access->element_size);
         VEC_PUSH(&trace->steps, step);
     }
@@ -76,7 +75,7 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
     }
     TracedStep *step = step_for(recorder, event, access);
     keep_if_costliest(step, event, access);
-    FOR_LANE_IN (lane, event->lanes) {
+    FOR_EACH_LANE(lane, event->lanes) {
         const TracedArray *array =
             array_for(trace, access->region[lane], step->place, access->element_size);
         trace->cut |= !array;
@@ -163,7 +162,7 @@ Observation trace_start(const CheckLaunch *call, const json_t *block) {
     SimDim grid = call->launch.grid;
     *trace = (Trace){.call = call,
                      .blocks = 1,
-                     .threads = (unsigned)words_volume(call->launch.block),
+                     .threads = (unsigned)sim_volume(call->launch.block),
                      .phases = 1};
     uint64_t at[3];
     for (size_t i = 0; i < COUNT_OF(at); i++)
@@ -171,9 +170,9 @@ Observation trace_start(const CheckLaunch *call, const json_t *block) {
     recorder->no_such_block = at[0] >= grid.x || at[1] >= grid.y || at[2] >= grid.z;
     if (!recorder->no_such_block)
         trace->first_block = (at[2] * grid.y + at[1]) * grid.x + at[0];
-    if (!json_is_array(block) && words_volume(grid) <= TRACE_MAX_BLOCKS &&
-        words_volume(grid) * trace->threads <= TRACE_MAX_THREADS)
-        trace->blocks = words_volume(grid);
+    if (!json_is_array(block) && sim_volume(grid) <= TRACE_MAX_BLOCKS &&
+        sim_volume(grid) * trace->threads <= TRACE_MAX_THREADS)
+        trace->blocks = sim_volume(grid);
     return (Observation){{.self = recorder, .on_access = on_access, .on_barrier = on_barrier},
                          next_block,
                          enough,

@@ -55,6 +55,10 @@ void trace_draw(View *view, const Trace *trace);
 
 // ---- Its parts
 
+static inline unsigned trace_thread_count(const Trace *trace) {
+    return (unsigned)trace->blocks * trace->threads;
+}
+
 Phrase trace_colour(unsigned thread, unsigned of);
 Phrase trace_thread_name(const Trace *trace, unsigned thread);
 

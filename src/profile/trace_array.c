@@ -101,10 +101,6 @@ static void fill(Figure *figure, unsigned array, unsigned phase, bool reads) {
 
 // ---- Drawing, in units of one cell
 
-static unsigned thread_total(const Trace *trace) {
-    return (unsigned)trace->blocks * trace->threads;
-}
-
 static void add_square(Buf *path, const Figure *figure, size_t at) {
     buf_printf(path, "M%zu %zuh1v1h-1", at % figure->columns, at / figure->columns);
 }
@@ -114,7 +110,7 @@ static void draw_cell(Buf *svg, const Figure *figure, size_t at) {
     buf_puts(svg, "<path d='");
     add_square(svg, figure, at);
     buf_printf(svg, "' fill='%s'><title>",
-               trace_colour(cell->first->thread, thread_total(figure->trace)).text);
+               trace_colour(cell->first->thread, trace_thread_count(figure->trace)).text);
     buf_html(svg, words_element(&figure->array->variable, (int64_t)cell->first->index).text);
     buf_printf(svg, ": %s%s, line %d</title></path>",
                trace_thread_name(figure->trace, cell->first->thread).text,
@@ -136,7 +132,8 @@ static void draw_group(Buf *svg, const Figure *figure, unsigned group) {
     if (lowest && highest)
         buf_printf(
             svg, "<path d='%s' fill='%s'><title>%s to %s, line %d</title></path>", buf_text(&path),
-            trace_colour(group * SIM_WARP_SIZE + SIM_WARP_SIZE / 2, thread_total(figure->trace))
+            trace_colour(group * SIM_WARP_SIZE + SIM_WARP_SIZE / 2,
+                         trace_thread_count(figure->trace))
                 .text,
             trace_thread_name(figure->trace, lowest->thread).text,
             trace_thread_name(figure->trace, highest->thread).text, lowest->step->place.line);
@@ -163,7 +160,8 @@ static void draw_cells(Buf *svg, const Figure *figure, bool detailed) {
         if (figure->cells[at].first &&
             figure->cells[at].first->thread / SIM_WARP_SIZE < first_group)
             draw_cell(svg, figure, at);
-    for (unsigned group = first_group; group * SIM_WARP_SIZE < thread_total(figure->trace); group++)
+    for (unsigned group = first_group; group * SIM_WARP_SIZE < trace_thread_count(figure->trace);
+         group++)
         draw_group(svg, figure, group);
     buf_puts(svg, "</g>");
 }

@@ -1,8 +1,6 @@
 // Draws one warp's lanes falling onto the sectors of global memory or the banks of shared memory.
 #include "profile/trace.h"
 
-#include "check/lanes.h"
-
 #include <math.h>
 
 enum {
@@ -28,11 +26,11 @@ static void draw_lane(Buf *svg, unsigned lane, double target) {
 static unsigned rank_of(const Request *request, unsigned lane, unsigned unit, bool bank) {
     uint64_t own = request->address[lane] / unit;
     unsigned rank = 0;
-    FOR_LANE_IN (other, request->lanes) {
+    FOR_EACH_LANE(other, request->lanes) {
         uint64_t theirs = request->address[other] / unit;
         bool counts = theirs < own && (!bank || theirs % BANKS == own % BANKS);
-        FOR_LANE_IN (earlier, request->lanes & ((1U << other) - 1))
-            counts = counts && request->address[earlier] / unit != theirs;
+        FOR_EACH_LANE(earlier, request->lanes & ((1U << other) - 1))
+        counts = counts && request->address[earlier] / unit != theirs;
         rank += counts;
     }
     return rank;
@@ -48,7 +46,7 @@ static void draw_sectors(Buf *svg, const TracedStep *step) {
         buf_printf(svg,
                    "<rect x='%.1f' y='%d' width='%.1f' height='18' fill='#8883' stroke='gray'/>",
                    LEFT + i * pitch, TARGET_TOP, pitch - 4);
-    FOR_LANE_IN (lane, request->lanes) {
+    FOR_EACH_LANE(lane, request->lanes) {
         double x = LEFT + rank_of(request, lane, SECTOR_BYTES, false) * pitch +
                    (double)(request->address[lane] % SECTOR_BYTES) * byte;
         buf_printf(svg, "<rect x='%.1f' y='%d' width='%.1f' height='16' fill='%s'/>", x,
@@ -60,8 +58,8 @@ static void draw_sectors(Buf *svg, const TracedStep *step) {
 static void draw_banks(Buf *svg, const TracedStep *step) {
     const Request *request = &step->request;
     unsigned depth = 1, banks = (request->size + BANK_BYTES - 1) / BANK_BYTES;
-    FOR_LANE_IN (lane, request->lanes)
-        depth = (unsigned)fmax(depth, rank_of(request, lane, BANK_BYTES, true) + 1);
+    FOR_EACH_LANE(lane, request->lanes)
+    depth = (unsigned)fmax(depth, rank_of(request, lane, BANK_BYTES, true) + 1);
     unsigned height = depth <= 4 ? 14 : depth <= 8 ? 8 : 3;
     view_open_svg(svg, LEFT + WIDTH, TARGET_TOP + depth * height + 4);
     view_label(svg, 0, TARGET_TOP + 11, "start", "banks");
@@ -70,7 +68,7 @@ static void draw_banks(Buf *svg, const TracedStep *step) {
         buf_printf(svg, "M%u %dh%dv%uh-%d", LEFT + bank * PITCH, TARGET_TOP, PITCH - 2,
                    depth * height, PITCH - 2);
     buf_puts(svg, "'/>");
-    FOR_LANE_IN (lane, request->lanes) {
+    FOR_EACH_LANE(lane, request->lanes) {
         unsigned x = LEFT + (unsigned)(request->address[lane] / BANK_BYTES % BANKS) * PITCH;
         buf_printf(svg, "<rect x='%u' y='%u' width='%u' height='%u' fill='%s'/>", x,
                    TARGET_TOP + rank_of(request, lane, BANK_BYTES, true) * height,

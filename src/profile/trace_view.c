@@ -32,7 +32,7 @@ static void draw_grid(Buf *svg, const Trace *trace) {
              rows = grid.y - top < 4 ? grid.y - top : 4;
     view_open_svg(svg, fmax(columns * BLOCK_BOX + 16, 100), rows * BLOCK_BOX + 18);
     view_label(svg, 0, 11, "start",
-               phrase("Grid: %s", words_count((long long)words_volume(grid), "block").text).text);
+               phrase("Grid: %s", words_count((long long)sim_volume(grid), "block").text).text);
     for (unsigned i = 0; i < columns * rows; i++) {
         uint64_t index =
             ((uint64_t)chosen.z * grid.y + top + i / columns) * grid.x + left + i % columns;
@@ -49,7 +49,7 @@ static void draw_grid(Buf *svg, const Trace *trace) {
 
 static void draw_warp_key(Buf *svg, const Trace *trace, unsigned first, unsigned count,
                           double width) {
-    unsigned all = (unsigned)trace->blocks * trace->threads, step = width >= 2 ? 1 : count,
+    unsigned all = trace_thread_count(trace), step = width >= 2 ? 1 : count,
              warp = first % trace->threads / SIM_WARP_SIZE;
     for (unsigned thread = first; thread < first + count; thread += step) {
         buf_printf(
@@ -77,7 +77,7 @@ static void draw_warp_key(Buf *svg, const Trace *trace, unsigned first, unsigned
 }
 
 static void draw_key(Buf *svg, const Trace *trace) {
-    unsigned all = (unsigned)trace->blocks * trace->threads;
+    unsigned all = trace_thread_count(trace);
     double width = fmin((double)KEY_WIDTH / all, 24);
     buf_puts(svg, "<div style='display:flex;flex-wrap:wrap;gap:4px "
                   "16px;align-items:flex-start;margin:4px 0'>");
@@ -133,7 +133,7 @@ static unsigned draw_phases(View *view, const Trace *trace, bool detailed) {
 }
 
 void trace_draw(View *view, const Trace *trace) {
-    bool whole = trace->blocks == words_volume(trace->call->launch.grid);
+    bool whole = trace->blocks == sim_volume(trace->call->launch.grid);
     view_say(view, VIEW_HEADING, "Trace of %s: %s, of %s", phrase("%s", trace->call->name).text,
              whole ? words_count((long long)trace->blocks, "block").text
                    : block_name(trace, trace->first_block).text,

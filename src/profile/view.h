@@ -20,6 +20,11 @@ typedef struct {
     Buf text, html;
 } View;
 
+// Whether another row or bar will fit, and the few closing lines after it.
+static inline bool view_has_room(const View *view) {
+    return view->html.length + view->text.length < VIEW_MAX_BYTES - 10000;
+}
+
 double view_number(const json_t *object, const char *key); // 0 when absent
 
 Phrase view_count(double count); // "16,384", "2.15 billion"

@@ -200,7 +200,7 @@ static void copy_whole(unsigned char *to, const unsigned char *from, unsigned si
     case 4: memcpy(to, from, 4); break;
     case 8: memcpy(to, from, 8); break;
     case 16: memcpy(to, from, 16); break;
-    default: memcpy(to, from, MAX_ACCESS_BYTES);
+    default: memcpy(to, from, SIM_MAX_ACCESS_BYTES);
     }
 }
 
@@ -216,7 +216,7 @@ uint32_t access_begin(Warp *warp, const Op *op, SimAccessKind kind, Access *acce
 
 // What each lane stores. The bytes after it are left over from the registers.
 static void collect_stored(const Warp *warp, const Op *op,
-                           unsigned char stored[][MAX_ACCESS_BYTES]) {
+                           unsigned char stored[][SIM_MAX_ACCESS_BYTES]) {
     unsigned element_size = type_bits(op->form->type) / 8;
     for (unsigned i = 0; i + 1 < op->in_count; i++)
         for (unsigned word = 0; word * 4 < element_size; word++) {
@@ -227,13 +227,13 @@ static void collect_stored(const Warp *warp, const Op *op,
 }
 
 void access_announce_transfer(Warp *warp, const Op *op, const Access *access) {
-    unsigned char stored[LANES][MAX_ACCESS_BYTES];
+    unsigned char stored[LANES][SIM_MAX_ACCESS_BYTES];
     SimAccess details = {.element_size = type_bits(op->form->type) / 8,
                          .result_used = op->unused_outputs != (1U << op->out_count) - 1,
                          .unused_elements = op->unused_outputs};
     if (access->kind == SIM_WRITE) {
         collect_stored(warp, op, stored);
-        details.stored = (const unsigned char(*)[MAX_ACCESS_BYTES])stored;
+        details.stored = (const unsigned char(*)[SIM_MAX_ACCESS_BYTES])stored;
     }
     access_announce(warp, op, access, &details);
 }
@@ -247,7 +247,7 @@ const Op *run_load(Warp *warp, const Op *op) {
         access_announce_transfer(warp, op, &access);
     uint64_t seen = 0;
     FOR_EACH_LANE(lane, lanes) {
-        unsigned char bytes[MAX_ACCESS_BYTES];
+        unsigned char bytes[SIM_MAX_ACCESS_BYTES];
         copy_whole(bytes, access.memory[lane], access.size);
         for (unsigned i = 0; i < op->out_count; i++) {
             uint64_t value = value_load(bytes + i * element_size, type);
@@ -267,7 +267,7 @@ const Op *run_store(Warp *warp, const Op *op) {
     uint32_t lanes = access_begin(warp, op, SIM_WRITE, &access);
     if (warp->observed)
         access_announce_transfer(warp, op, &access);
-    unsigned char bytes[LANES][MAX_ACCESS_BYTES];
+    unsigned char bytes[LANES][SIM_MAX_ACCESS_BYTES];
     collect_stored(warp, op, bytes);
     atomic_thread_fence(memory_order_release);
     // Of several lanes that store to one address, the lowest wins on a GPU.

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { MAX_ACCESS_BYTES = 32 };
-
 // The caller fills in `kind`, `size` and `address`, and access_resolve the rest.
 typedef struct {
     SimAccessKind kind;

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-#define FOR_EACH_WARP(warp, block)                                                                 \
-    for (Warp *warp = (block)->warps; warp < (block)->warps + (block)->warp_count; warp++)
-
 const Op *run_barrier(Warp *warp, const Op *op) {
     unsigned lane = first_lane(warp->lanes);
     unsigned id = plane_at(warp, op->a)[lane] % BARRIERS_IN_BLOCK;

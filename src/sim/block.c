@@ -128,7 +128,7 @@ static void report_deadlock(Block *block) {
     Warp *warps[2] = {NULL};
     const Path *paths[2] = {NULL};
     for (int which = 0; which < 2; which++)
-        for (Warp *warp = block->warps; warp < block->warps + block->warp_count; warp++)
+        FOR_EACH_WARP(warp, block)
             for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
                 const Path *best = paths[which];
                 bool better = which ? path->op != paths[0]->op && (!best || warp == warps[0])
@@ -144,7 +144,7 @@ static void report_deadlock(Block *block) {
 Turn block_run(Block *block) {
     Turn best = TURN_BLOCKED;
     bool alive = false, polled = false;
-    for (Warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
+    FOR_EACH_WARP(warp, block) {
         if (block->worker->launch->stopping || interrupt_pending())
             return TURN_WORKED;
         Turn turn = warp->alive ? warp_run(warp) : TURN_BLOCKED;

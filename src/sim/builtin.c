@@ -58,7 +58,7 @@ typedef struct {
 } Arguments;
 
 static uint64_t next_argument(Arguments *arguments, unsigned size) {
-    uint64_t address = (arguments->next + size - 1) / size * size;
+    uint64_t address = round_up(arguments->next, size);
     arguments->next = address + size;
     arguments->count++;
     return read_device(arguments->caller, address, size);

@@ -17,10 +17,6 @@
 
 enum { CLAIMS_PER_WORKER = 64, LARGEST_CLAIM = 64, GRID_WORKSPACE_BYTES = 16 };
 
-static uint64_t volume(SimDim shape) {
-    return (uint64_t)shape.x * shape.y * shape.z;
-}
-
 // ---- More workers
 
 static void *work(void *self) {
@@ -202,7 +198,7 @@ static void prepare_workers(Launch *launch) {
     uint64_t size = launch->blocks / CLAIMS_PER_WORKER / launch->most_workers;
     bool singly = !size || launch->kernel->reach.polls || launch->request->cooperative;
     launch->claim_size = singly ? 1 : size < LARGEST_CLAIM ? size : LARGEST_CLAIM;
-    if (volume(launch->request->block) > SIM_MAX_BLOCK_THREADS)
+    if (sim_volume(launch->request->block) > SIM_MAX_BLOCK_THREADS)
         fault_of_launch(launch, SIM_FAULT_UNSUPPORTED, "so many threads in a block");
 }
 
@@ -211,8 +207,8 @@ SimFault *sim_launch(const SimLaunch *request) {
     Launch launch = {.request = request,
                      .kernel = (const Kernel *)request->kernel,
                      .sim = request->module->sim,
-                     .blocks = volume(request->grid),
-                     .threads = (unsigned)volume(request->block),
+                     .blocks = sim_volume(request->grid),
+                     .threads = (unsigned)sim_volume(request->block),
                      .started_ms = now,
                      .delivered_ms = now,
                      .progress_ms = now,

@@ -20,17 +20,8 @@ enum {
 // What a handler returns when it has put its lanes aside, or ended them. It is above every Op.
 #define RESCHEDULE ((const Op *)UINTPTR_MAX)
 
-#define FOR_EACH_LANE(lane, lanes)                                                                 \
-    for (uint32_t left_##lane = (lanes), lane; left_##lane && (lane = first_lane(left_##lane), 1); \
-         left_##lane &= left_##lane - 1)
-
-static inline unsigned first_lane(uint32_t lanes) {
-    return (unsigned)__builtin_ctz(lanes);
-}
-
-static inline unsigned lane_count(uint32_t lanes) {
-    return (unsigned)__builtin_popcount(lanes);
-}
+#define FOR_EACH_WARP(warp, block)                                                                 \
+    for (Warp *warp = (block)->warps; warp < (block)->warps + (block)->warp_count; warp++)
 
 typedef struct Block Block;
 typedef struct Worker Worker;

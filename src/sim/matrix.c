@@ -98,7 +98,7 @@ static void transfer(Warp *warp, const Op *op, const Fragment *fragment, const u
     Access access;
     access.kind = stores ? SIM_WRITE : SIM_READ;
     access.size = type_bits(fragment->type) / 8;
-    unsigned char stored[LANES][MAX_ACCESS_BYTES];
+    unsigned char stored[LANES][SIM_MAX_ACCESS_BYTES];
     for (unsigned lane = 0; lane < LANES; lane++) {
         uint64_t stride = plane_at(warp, op->b)[lane];
         uint64_t row = (lane * run + i) / fragment->columns;
@@ -109,11 +109,12 @@ static void transfer(Warp *warp, const Op *op, const Fragment *fragment, const u
     }
     uint32_t lanes = access_resolve(warp, op, warp->lanes, &access);
     if (warp->observed)
-        access_announce(warp, op, &access,
-                        &(SimAccess){.element_size = access.size,
-                                     .flags = SIM_MATRIX,
-                                     .result_used = !stores,
-                                     .stored = (const unsigned char(*)[MAX_ACCESS_BYTES])stored});
+        access_announce(
+            warp, op, &access,
+            &(SimAccess){.element_size = access.size,
+                         .flags = SIM_MATRIX,
+                         .result_used = !stores,
+                         .stored = (const unsigned char(*)[SIM_MAX_ACCESS_BYTES])stored});
     FOR_EACH_LANE(lane, lanes)
         if (stores)
             value_store(access.memory[lane], fragment->type, tile[lane * run + i]);

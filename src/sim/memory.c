@@ -34,10 +34,6 @@ typedef struct Allocation {
     char *name;
 } Allocation;
 
-static uint64_t round_up(uint64_t value, uint64_t unit) {
-    return (value + unit - 1) / unit * unit;
-}
-
 static uint64_t end_of(const SimRegion *region) {
     return region->address + (region->size ? region->size : 1);
 }

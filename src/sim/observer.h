@@ -7,6 +7,7 @@
 // Events are borrowed for the call. Sites last as long as the program, stacks as the launch.
 #pragma once
 
+#include "sim/lane_set.h"
 #include "sim/sim.h"
 
 typedef struct {
@@ -71,7 +72,8 @@ typedef struct {
     const uint64_t *address;
     const SimRegion *const *region;
     const unsigned char *const *memory; // the bytes there now, before the access
-    const unsigned char (*stored)[32];  // SIM_WRITE: the bytes that each lane is about to store
+    const unsigned char (
+        *stored)[SIM_MAX_ACCESS_BYTES]; // SIM_WRITE: the bytes that each lane is about to store
 } SimAccess;
 
 // Any callback may be NULL, and then costs nothing.

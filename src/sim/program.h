@@ -14,7 +14,10 @@ enum {
     PLANE_BYTES = LANES * 4,
     WINDOW_CACHES = 256, // see Window in machine.h
 };
-#define ALL_LANES 0xffffffffU
+
+static inline uint64_t round_up(uint64_t value, uint64_t unit) {
+    return (value + unit - 1) / unit * unit;
+}
 
 // ---- Addresses
 //

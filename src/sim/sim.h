@@ -16,11 +16,16 @@ enum {
     SIM_MAX_SHARED_BYTES = 256 * 1024, // for a block, static and dynamic together
     SIM_MAX_STACK_BYTES = 512 * 1024,  // of local memory for a thread
     SIM_MAX_CALL_DEPTH = 1024,
+    SIM_MAX_ACCESS_BYTES = 32, // for one lane
 };
 
 typedef struct {
     unsigned x, y, z;
 } SimDim;
+
+static inline uint64_t sim_volume(SimDim shape) {
+    return (uint64_t)shape.x * shape.y * shape.z;
+}
 
 // The coordinates of the `index`th thread of a block, or block of a grid; x varies fastest.
 static inline SimDim sim_coordinates(uint64_t index, SimDim shape) {

@@ -1,15 +1,10 @@
 // The checker's reading of declarations, and its bitmap of written bytes against a plain model.
+#include "../sim/random.h"
 #include "check/declaration.h"
 #include "check/written.h"
 #include "expect.h"
 
-#include <stdint.h>
-
-static uint32_t random_below(uint32_t limit) {
-    static uint64_t state = 1;
-    state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (uint32_t)(state >> 33) % limit;
-}
+static uint64_t seed = 1;
 
 static void test_names(void) {
     EXPECT_TEXT(name_unmangled("_ZZ4blurPKiPiiE4tile").text, "tile");
@@ -59,8 +54,8 @@ static void test_damaged_text(void) {
         size_t length = strlen(kernel);
         memcpy(text, kernel, length + 1);
         for (int i = 0; i < 4; i++)
-            text[random_below(length)] = "[](){},;=*#/< 0"[random_below(15)];
-        text[length - random_below(length / 2)] = 0;
+            text[random_below(&seed, length)] = "[](){},;=*#/< 0"[random_below(&seed, 15)];
+        text[length - random_below(&seed, length / 2)] = 0;
         Source source = {"c", "cell 1", text};
         SourceMap map = {&source, 1};
         Place use = {&source, 6, 0};
@@ -69,7 +64,7 @@ static void test_damaged_text(void) {
         declaration_local(&map, use, 16, &found);
         declaration_parameter(use, "k", 1, &found);
         declaration_updates(use, "tile");
-        declaration_argument(text, random_below(7));
+        declaration_argument(text, random_below(&seed, 7));
         EXPECT(found.place.line <= 7 && found.rank <= DECLARATION_MAX_RANK);
     }
 }
@@ -80,14 +75,14 @@ static void test_written_against_a_model(void) {
     Written written = {0};
     written_reset(&written, SIZE, false);
     for (int round = 0; round < 5000; round++) {
-        size_t offset = random_below(SIZE), size = random_below(SIZE - offset + 1), missing = 0,
-               run = 0;
-        bool value = random_below(4);
+        size_t offset = random_below(&seed, SIZE), size = random_below(&seed, SIZE - offset + 1),
+               missing = 0, run = 0;
+        bool value = random_below(&seed, 4);
         written_set(&written, offset, size, value);
         memset(model + offset, value, size);
         for (size_t i = 0; i < SIZE; i++)
             missing += !model[i];
-        offset = random_below(SIZE);
+        offset = random_below(&seed, SIZE);
         while (offset + run < SIZE && model[offset + run] == model[offset])
             run++;
         EXPECT_INT(written.missing, missing);

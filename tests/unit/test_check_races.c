@@ -1,7 +1,7 @@
 // The race detector against a judge that keeps every access and compares all pairs, on random
 // launches. The detector keeps two accesses for each cell and takes short cuts; it must agree.
+#include "../sim/random.h"
 #include "check/detector.h"
-#include "check/lanes.h"
 #include "expect.h"
 
 #include <stdlib.h>
@@ -21,11 +21,7 @@ typedef struct {
     VEC(Record) records;
 } Trial;
 
-static uint32_t random_below(uint32_t limit) {
-    static uint64_t state = 7;
-    state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (uint32_t)(state >> 33) % limit;
-}
+static uint64_t seed = 1;
 
 static bool conflict(const Record *a, const Record *b, bool shared) {
     if (a->offset >= b->offset + b->size || b->offset >= a->offset + a->size ||
@@ -57,11 +53,11 @@ static void random_access(Trial *trial) {
     uint64_t address[SIM_WARP_SIZE] = {0};
     const SimRegion *region[SIM_WARP_SIZE];
     const unsigned char *memory[SIM_WARP_SIZE];
-    unsigned size = sizes[random_below(COUNT_OF(sizes))],
-             shift = random_below(4) ? 0 : random_below(3);
-    unsigned start = random_below(BYTES / 128 - 2) * 128;
+    unsigned size = sizes[random_below(&seed, COUNT_OF(sizes))],
+             shift = random_below(&seed, 4) ? 0 : random_below(&seed, 3);
+    unsigned start = random_below(&seed, BYTES / 128 - 2) * 128;
     SimAccess access = {.space = trial->region->kind == SIM_REGION_SHARED ? SIM_SHARED : SIM_GLOBAL,
-                        .kind = kinds[random_below(COUNT_OF(kinds))],
+                        .kind = kinds[random_below(&seed, COUNT_OF(kinds))],
                         .size = size,
                         .element_size = size,
                         .one_region = true,
@@ -70,8 +66,9 @@ static void random_access(Trial *trial) {
                         .memory = memory,
                         .stored = stored};
     access.flags = access.kind == SIM_ATOMIC ? SIM_RELAXED : 0;
-    trial->event.lanes = random_below(3) ? UINT32_MAX : random_below(1U << 30) | 1U << 31;
-    FOR_LANE_IN (lane, trial->event.lanes) {
+    trial->event.lanes =
+        random_below(&seed, 3) ? UINT32_MAX : random_below(&seed, 1U << 30) | 1U << 31;
+    FOR_EACH_LANE(lane, trial->event.lanes) {
         unsigned offset = start + (lane + shift) * size, warp = trial->event.warp;
         address[lane] = trial->region->address + offset;
         region[lane] = trial->region;
@@ -88,8 +85,8 @@ static void random_block(Trial *trial, unsigned index, const SimSite *sites, boo
     void *self = trial->observer.self, *state = trial->observer.on_block_start(self, &block);
     for (unsigned step = 0; step < STEPS; step++) {
         trial->event =
-            (SimEvent){&block, state, random_below(WARPS), UINT32_MAX, &sites[step], NULL};
-        unsigned choice = random_below(6);
+            (SimEvent){&block, state, random_below(&seed, WARPS), UINT32_MAX, &sites[step], NULL};
+        unsigned choice = random_below(&seed, 6);
         if (choice == 0) {
             trial->phase++;
             uint32_t everyone[WARPS];

@@ -271,7 +271,7 @@ void declare_reserved_shared(Parser *parser) {
 Symbol *declare_local(Parser *parser, const Declarator *declarator) {
     static const char depot[] = "__local_depot";
     Body *body = &parser->body;
-    size_t offset = align_up(body->local_top, declarator->alignment);
+    size_t offset = round_up(body->local_top, declarator->alignment);
     if (!parser->depth || offset + declarator->size > SIM_MAX_STACK_BYTES)
         return symbol_declare(parser, declarator->name, SYMBOL_OPAQUE);
     Symbol *symbol = symbol_declare(parser, declarator->name, SYMBOL_LOCAL);

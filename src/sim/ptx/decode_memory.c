@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_ELEMENTS = 8, MAX_ACCESS_BYTES = 32 };
+enum { MAX_ELEMENTS = 8 };
 
 // "[" (register | variable | number) ["+" offset] "]"
 Address decode_address(Parser *parser, const Argument *argument, SimSpace space) {
@@ -40,7 +40,8 @@ static void elements_of(Parser *parser, Direction direction, const Argument *arg
 }
 
 static bool has_valid_size(const Form *form) {
-    return form->type > T_PRED && form->elements * type_bits(form->type) <= 8 * MAX_ACCESS_BYTES;
+    return form->type > T_PRED &&
+           form->elements * type_bits(form->type) <= 8 * SIM_MAX_ACCESS_BYTES;
 }
 
 // A cache policy may follow the other operands, and means nothing here.

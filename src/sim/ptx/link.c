@@ -86,14 +86,14 @@ static void lay_out_shared(const Walk *walk, Kernel *kernel) {
         if (variables[i] && variables[i]->region.dynamic) {
             dynamic = dynamic ? dynamic : variables[i];
         } else if (variables[i]) {
-            bytes = align_up(bytes, variables[i]->alignment);
+            bytes = round_up(bytes, variables[i]->alignment);
             regions[kernel->shared_count] = variables[i]->region;
             regions[kernel->shared_count++].offset = (uint32_t)bytes;
             bytes += variables[i]->region.size;
         }
     }
     if (dynamic) {
-        bytes = align_up(bytes, DYNAMIC_ALIGNMENT);
+        bytes = round_up(bytes, DYNAMIC_ALIGNMENT);
         regions[kernel->shared_count] = dynamic->region;
         regions[kernel->shared_count++].offset = (uint32_t)bytes;
     }

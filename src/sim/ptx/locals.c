@@ -60,7 +60,7 @@ void locals_finish(Parser *parser) {
     function->locals =
         arena_copy(&parser->program->arena, regions.at, regions.count * sizeof(SimRegion));
     function->local_count = regions.count;
-    function->local_bytes = (uint32_t)align_up(function->local_bytes, 16);
+    function->local_bytes = (uint32_t)round_up(function->local_bytes, 16);
     free(regions.at);
     free(first);
 }

@@ -39,7 +39,7 @@ static Function *function_named(Parser *parser, Token name) {
 static Extent declare_kernel_parameter(Parser *parser, const Declarator *declarator,
                                        const Extents *earlier) {
     const Extent *last = earlier->count ? &earlier->at[earlier->count - 1] : &(Extent){0};
-    size_t offset = align_up((size_t)last->offset + last->size, declarator->alignment);
+    size_t offset = round_up((size_t)last->offset + last->size, declarator->alignment);
     if (offset + declarator->size > LARGEST_PARAMETERS)
         lex_fail(&parser->lexer, "a kernel has over %d bytes of parameters", LARGEST_PARAMETERS);
     Symbol *symbol = symbol_declare(parser, declarator->name, SYMBOL_KERNEL_PARAMETER);

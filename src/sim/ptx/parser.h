@@ -199,7 +199,3 @@ void link_program(SimProgram *program);
 
 #define FOR_EACH_ARGUMENT(argument, first)                                                         \
     for (const Argument *argument = (first); argument; (argument) = (argument)->next)
-
-static inline size_t align_up(size_t value, size_t alignment) {
-    return (value + alignment - 1) / alignment * alignment;
-}
