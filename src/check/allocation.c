@@ -32,7 +32,7 @@ void check_attach(Sim *sim) {
 void check_allocated(SimRegion *region, const void *caller) {
     allocation_of(region)->allocated_by = caller;
     if (region->kind == SIM_REGION_DEVICE)
-        check_unwritten(region);
+        written_reset(&allocation_of(region)->written, region->size, false);
 }
 
 void check_freed(SimRegion *region, const void *caller) {
@@ -70,10 +70,6 @@ void check_copied(SimRegion *to, size_t to_offset, const SimRegion *from, size_t
     else
         written_copy(&allocation_of(to)->written, to_offset, &allocation_of(from)->written,
                      from_offset, size);
-}
-
-void check_unwritten(SimRegion *region) {
-    written_reset(&allocation_of(region)->written, region->size, false);
 }
 
 void check_set_owner(SimRegion *region, void *owner) {

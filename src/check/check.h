@@ -41,7 +41,6 @@ void check_describe(SimRegion *region, const char *name, const char *type, size_
 void check_written(SimRegion *region, size_t offset, size_t size);
 void check_copied(SimRegion *to, size_t to_offset, const SimRegion *from, size_t from_offset,
                   size_t size);
-void check_unwritten(SimRegion *region); // all of it, as when a pool hands it out again
 
 // A place for the caller's own record of the region, in lieu of `user`. Never freed here.
 void check_set_owner(SimRegion *region, void *owner);

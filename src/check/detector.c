@@ -41,9 +41,6 @@ Finding *visit_finding(const Visit *v, const Step *other, Distance distance) {
                              .first.step = other,
                              .distance = distance,
                              .harmless = true};
-        if (region->name) // the name of a shared variable lasts only as long as the launch
-            finding->region.name =
-                arena_strndup(&detector->store.arena, region->name, strlen(region->name));
         if (region->kind == SIM_REGION_HEAP) // the kernel may free it
             finding->region.user = NULL;
         v->step->findings = finding;
@@ -67,7 +64,7 @@ static Shadow *global_shadow(const Visit *v, const SimRegion *region) {
     Shadow *shadow = allocation->shadow;
     if (v->access->kind != SIM_READ) {
         shadow->written = true;
-        detector->missed_reads |= shadow->reads_dropped;
+        detector->findings.missed_reads |= shadow->reads_dropped;
     } else if (!shadow->written && ++shadow->reads > READS_BEFORE_INPUT) {
         shadow->reads_dropped = true;
         return NULL;
@@ -235,8 +232,7 @@ static void on_warp_sync(void *self, const SimEvent *event, bool orders_memory) 
         order_warp_sync(&detector->order, event->warp, event->lanes, orders_memory);
 }
 
-static void on_fence(void *self, const SimEvent *event, SimScope scope) {
-    (void)scope;
+static void on_fence(void *self, const SimEvent *event) {
     Detector *detector = self;
     detector->order.fenced = true;
     if (enter(detector, event))
@@ -308,6 +304,5 @@ const Findings *detector_finish(Detector *detector) {
     findings->fenced = detector->order.fenced;
     findings->unfenced_lock = detector->data_handed_over && !detector->order.fenced;
     findings->partial = detector->blocks_done < sim_volume(detector->call->launch.grid);
-    findings->missed_reads = detector->missed_reads;
     return findings;
 }

@@ -224,7 +224,7 @@ void findings_judge(const CheckLaunch *call, const Findings *findings, CheckOutc
         if (verdict != FINE)
             add_notice(call, findings->all.at[i], verdict, outcome);
     }
-    if (!any_mistake && !outcome->fatal)
+    if (!any_mistake)
         note_skipped_barrier(call, findings, outcome);
     if (!any_mistake && findings->unfenced_lock && findings->lock_place.source &&
         first_time("lock", findings->lock_place, call))

@@ -28,7 +28,7 @@ typedef struct BlockState {
 struct Detector {
     const CheckLaunch *call;
     uint64_t serial, budget, work, blocks_done;
-    bool stopped, missed_reads, data_handed_over;
+    bool stopped, data_handed_over;
     Order order;
     ShadowStore store;
     Findings findings;

@@ -157,7 +157,6 @@ Declaration words_parameter(const CheckLaunch *call, size_t index) {
 static void take_declaration(Variable *variable, const Declaration *declaration, size_t size) {
     variable->name = declaration->name;
     variable->type = declaration->type;
-    variable->declared = declaration->place;
     variable->scalar = declaration->rank == 0;
     size_t elements = 1;
     for (unsigned i = 0; i < declaration->rank; i++)

@@ -47,7 +47,6 @@ typedef struct {
     size_t element_size, count;
     size_t extents[DECLARATION_MAX_RANK];
     unsigned rank; // 1 for a flat array
-    Place declared;
 } Variable;
 
 // The variable in `region`, as seen from an access of `access_size` bytes at `use`.

@@ -67,7 +67,7 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
     Recorder *recorder = self;
     Trace *trace = &recorder->trace;
     uint64_t block = event->block->index - trace->first_block;
-    if (block >= trace->blocks || access->space == SIM_LOCAL || access->space == SIM_PARAM)
+    if (block >= trace->blocks || access->space == SIM_LOCAL)
         return;
     if (recorder->phase[block] >= TRACE_MAX_PHASES || trace->touches.count >= MAX_TOUCHES) {
         trace->cut = true;

@@ -161,7 +161,6 @@ void access_announce(Warp *warp, const Op *op, const Access *access, SimAccess *
     details->kind = access->kind;
     details->size = access->size;
     details->flags |= op->form->ordering;
-    details->scope = op->form->scope;
     details->one_region = access->one_region;
     details->region = access->region;
     details->memory = (const unsigned char *const *)access->memory;

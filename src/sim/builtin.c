@@ -203,22 +203,18 @@ static void device_free(Caller *caller) {
     }
 }
 
-// void __assertfail(const char *condition, const char *file, unsigned line, const char *function,
-// ...)
+// void __assertfail(const char *condition, const char *file, unsigned line, ...)
 static void device_assert(Caller *caller) {
     Buf condition = read_string(caller, argument(caller, 0), LONGEST_STRING);
     Buf file = read_string(caller, argument(caller, 1), LONGEST_STRING);
-    Buf function = read_string(caller, argument(caller, 3), LONGEST_STRING);
     SimFault fault = {.kind = SIM_FAULT_ASSERT,
                       .text = buf_text(&condition),
                       .assert_file = buf_text(&file),
-                      .assert_function = buf_text(&function),
                       .assert_line = (int)argument(caller, 2)};
     if (!caller->failed)
         fault_raise(caller->warp, caller->op, 1U << caller->lane, &fault);
     buf_free(&condition);
     buf_free(&file);
-    buf_free(&function);
 }
 
 void run_builtin(Warp *warp, const Op *op, Builtin builtin) {

@@ -13,7 +13,8 @@ const Op *run_nop(Warp *warp, const Op *op) {
 }
 
 const Op *run_exit(Warp *warp, const Op *op) {
-    warp_retire(warp, op, warp->lanes);
+    (void)op;
+    warp_retire(warp, warp->lanes);
     return RESCHEDULE;
 }
 
@@ -34,7 +35,7 @@ const Op *run_sleep(Warp *warp, const Op *op) {
 
 // After a fence even plain loads may be polling, but we cannot tell what they saw.
 const Op *run_fence(Warp *warp, const Op *op) {
-    if (op->form->scope != SIM_SCOPE_BLOCK)
+    if (!(op->form->flags & F_BLOCK_SCOPE))
         atomic_thread_fence(memory_order_seq_cst);
     warp->polling.in_turn = true;
     if (warp->observed)

@@ -52,7 +52,7 @@ void event_warp_sync(Warp *warp, const Op *op, uint32_t lanes) {
 }
 
 void event_fence(Warp *warp, const Op *op) {
-    TELL(on_fence, warp, op, warp->lanes, &event, op->form->scope);
+    TELL(on_fence, warp, op, warp->lanes, &event);
 }
 
 void event_branch(Warp *warp, const Op *op, uint32_t taken) {
@@ -61,10 +61,6 @@ void event_branch(Warp *warp, const Op *op, uint32_t taken) {
 
 void event_instruction(Warp *warp, const Op *op) {
     TELL(on_instruction, warp, op, warp->lanes, &event, warp->lanes);
-}
-
-void event_exit(Warp *warp, const Op *op, uint32_t lanes) {
-    TELL(on_exit, warp, op, lanes, &event);
 }
 
 // Equal stacks are one. Recursion is folded, so that there are never many.

@@ -60,7 +60,6 @@ static Report *new_report(const SimFault *facts) {
     *fault = *facts;
     fault->text = keep_text(report, facts->text);
     fault->assert_file = keep_text(report, facts->assert_file);
-    fault->assert_function = keep_text(report, facts->assert_function);
     // A shared region goes with the launch, and one from the heap may be forgotten before its end.
     if (facts->region && facts->region->kind >= SIM_REGION_HEAP) {
         SimRegion *copy = arena_copy(&report->arena, facts->region, sizeof *copy);
@@ -128,7 +127,7 @@ void fault_record(Warp *warp, const Path *path, const SimFault *facts) {
 
 const Op *fault_raise(Warp *warp, const Op *op, uint32_t lanes, const SimFault *facts) {
     fault_record(warp, &(Path){.op = op, .frame = warp->frame, .lanes = lanes}, facts);
-    warp_retire(warp, op, lanes);
+    warp_retire(warp, lanes);
     return warp_next(warp, op);
 }
 

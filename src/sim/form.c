@@ -46,23 +46,23 @@ static const struct {
     {"aligned", {.flags = F_ALIGNED}},
     {"warp", {.flags = F_WARP}},
     {"arrive", {.flags = F_ARRIVE}},
-    {"global", {.flags = F_SPACE, .space = SIM_GLOBAL}},
-    {"shared", {.flags = F_SPACE, .space = SIM_SHARED}},
-    {"shared::cta", {.flags = F_SPACE, .space = SIM_SHARED}},
-    {"local", {.flags = F_SPACE, .space = SIM_LOCAL}},
-    {"const", {.flags = F_SPACE, .space = SIM_CONST}},
-    {"param", {.flags = F_SPACE, .space = SIM_PARAM}},
-    {"param::entry", {.flags = F_SPACE, .space = SIM_PARAM}},
-    {"param::func", {.flags = F_SPACE, .space = SIM_PARAM}},
+    {"cta", {.flags = F_BLOCK_SCOPE}},
+    {"cluster", {.flags = F_BLOCK_SCOPE}},
+    {"shared", {.space = SIM_SHARED}},
+    {"shared::cta", {.space = SIM_SHARED}},
+    {"local", {.space = SIM_LOCAL}},
+    {"const", {.space = SIM_CONST}},
+    {"param", {.space = SIM_PARAM}},
+    {"param::entry", {.space = SIM_PARAM}},
+    {"param::func", {.space = SIM_PARAM}},
     {"v2", {.elements = 2}},
     {"v4", {.elements = 4}},
     {"v8", {.elements = 8}},
     {"volatile", {.ordering = SIM_VOLATILE}},
     {"relaxed", {.ordering = SIM_RELAXED}},
-    {"acquire", {.ordering = SIM_RELAXED | SIM_ACQUIRE}},
+    {"acquire", {.ordering = SIM_RELAXED}},
     {"release", {.ordering = SIM_RELAXED | SIM_RELEASE}},
-    {"acq_rel", {.ordering = SIM_RELAXED | SIM_ACQUIRE | SIM_RELEASE}},
-    {"nc", {.ordering = SIM_NONCOHERENT}},
+    {"acq_rel", {.ordering = SIM_RELAXED | SIM_RELEASE}},
 };
 
 static bool is_word(const char *word, size_t length, const char *name) {
@@ -130,15 +130,11 @@ static bool add_word(Form *form, const char *word, size_t length) {
     for (size_t i = 0; i < COUNT_OF(modifiers); i++)
         if (is_word(word, length, modifiers[i].name))
             merge(form, &modifiers[i].adds);
-    if (text_among(word, length, "cta cluster"))
-        form->scope = SIM_SCOPE_BLOCK;
-    if (is_word(word, length, "sys"))
-        form->scope = SIM_SCOPE_SYSTEM;
     return true;
 }
 
 Form form_parse(const char *text) {
-    Form form = {.text = text, .elements = 1, .scope = SIM_SCOPE_DEVICE};
+    Form form = {.text = text, .elements = 1};
     size_t length = strcspn(text, ".");
     for (Opcode code = OP_UNSUPPORTED + 1; code < OPCODE_COUNT; code++)
         if (is_word(text, length, opcodes[code].name))

@@ -206,7 +206,7 @@ enum {
     F_ALIGNED = 1 << 14,
     F_WARP = 1 << 15,
     F_ARRIVE = 1 << 16,
-    F_SPACE = 1 << 17, // a state space is spelled out; without one, an address is generic
+    F_BLOCK_SCOPE = 1 << 17,
 };
 
 // Words that choose what an instruction does.
@@ -243,10 +243,9 @@ typedef struct {
     Rounding rounding;
     unsigned flags;
 
-    SimSpace space;
+    SimSpace space;    // SIM_GLOBAL for a generic address too
     unsigned elements; // 1, or the length of a vector
     unsigned ordering; // SIM_VOLATILE and its like
-    SimScope scope;
 } Form;
 
 Form form_parse(const char *text); // which it borrows

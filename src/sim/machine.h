@@ -247,7 +247,7 @@ void warp_enter(Warp *warp, Frame *frame); // makes operands refer to that frame
 
 const Op *warp_resume_at(Warp *warp, const Op *op); // sets the running lanes aside, ready
 const Op *warp_branch(Warp *warp, const Op *op, uint32_t taken);
-void warp_retire(Warp *warp, const Op *op, uint32_t lanes); // ends those threads
+void warp_retire(Warp *warp, uint32_t lanes); // ends those threads
 void warp_poll(Warp *warp, uint64_t seen);
 
 // Adds a path to those that wait, or its lanes to one that is in the same place and state.
@@ -295,7 +295,6 @@ void event_warp_sync(Warp *warp, const Op *op, uint32_t lanes);
 void event_fence(Warp *warp, const Op *op);
 void event_branch(Warp *warp, const Op *op, uint32_t taken);
 void event_instruction(Warp *warp, const Op *op);
-void event_exit(Warp *warp, const Op *op, uint32_t lanes);
 const SimStack *event_stack(Launch *launch, const SimSite *call, const SimStack *callers);
 
 // ---- output.c

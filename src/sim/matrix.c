@@ -49,7 +49,7 @@ static unsigned per_register(const Fragment *fragment) {
 
 Fragment matrix_fragment(const Form *form, Mode role) {
     Shape shape = shape_of(form);
-    Fragment fragment = {role, type_in(form, role), role == MODE_B ? shape.k : shape.m,
+    Fragment fragment = {type_in(form, role), role == MODE_B ? shape.k : shape.m,
                          role == MODE_A ? shape.k : shape.n, 0};
     if (role < MODE_A || role > MODE_D || fragment.type <= T_PRED ||
         (type_bits(fragment.type) == 64 && fragment.type != T_F64))

@@ -6,10 +6,10 @@
 enum { MAX_FRAGMENT_REGISTERS = 8 };
 
 typedef struct {
-    Mode role; // MODE_A to MODE_D, as in D = A * B + C
     Type type;
     unsigned rows, columns;
     unsigned registers; // in each lane; 0 when the form has no such tile, or one that we lack
 } Fragment;
 
+// `role` is MODE_A to MODE_D, as in D = A * B + C.
 Fragment matrix_fragment(const Form *form, Mode role);

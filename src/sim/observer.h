@@ -31,13 +31,9 @@ typedef struct {
 enum {
     SIM_VOLATILE = 1,
     SIM_RELAXED = 2, // a strong access: any atomic, or ld or st with .relaxed, .acquire or .release
-    SIM_ACQUIRE = 4,
-    SIM_RELEASE = 8,
-    SIM_NONCOHERENT = 16, // ld.global.nc
-    SIM_MATRIX = 32,      // one of the several accesses that a wmma load or store is made of
+    SIM_RELEASE = 4,
+    SIM_MATRIX = 8, // one of the several accesses that a wmma load or store is made of
 };
-
-typedef enum { SIM_SCOPE_BLOCK, SIM_SCOPE_DEVICE, SIM_SCOPE_SYSTEM } SimScope;
 
 typedef enum {
     SIM_ATOM_ADD,
@@ -61,7 +57,6 @@ typedef struct {
     unsigned size;         // bytes for each lane: 1 to 32, and the address is a multiple of it
     unsigned element_size; // less than `size` for a vector access
     unsigned flags;
-    SimScope scope;     // of a strong access
     SimAtomicOp atomic; // of SIM_ATOMIC
     bool result_used;   // false for an atomic whose old value, or a load whose value, nothing reads
     uint8_t unused_elements; // of a vector load: a bit for each element that nothing reads
@@ -91,7 +86,7 @@ typedef struct {
     // The lanes have met at __syncwarp (`orders_memory`), or at a shuffle, vote, match or redux.
     void (*on_warp_sync)(void *self, const SimEvent *event, bool orders_memory);
 
-    void (*on_fence)(void *self, const SimEvent *event, SimScope scope);
+    void (*on_fence)(void *self, const SimEvent *event); // of any scope
 
     // A conditional branch, which diverges if `taken` is neither 0 nor all of the event's lanes.
     void (*on_branch)(void *self, const SimEvent *event, uint32_t taken);
@@ -99,8 +94,6 @@ typedef struct {
     // Every instruction, before it runs. One with a guard, other than a branch, is announced
     // only for the lanes whose guard is true, so `executing` is always the event's lanes.
     void (*on_instruction)(void *self, const SimEvent *event, uint32_t executing);
-
-    void (*on_exit)(void *self, const SimEvent *event); // the lanes have returned, or faulted
 } SimObserver;
 
 #define SIM_NO_BLOCK UINT64_MAX

@@ -37,10 +37,6 @@ const SimVariable *sim_program_variable_at(const SimProgram *program, size_t ind
     return &program->variables.at[index]->info;
 }
 
-size_t sim_program_site_count(const SimProgram *program) {
-    return program->site_count;
-}
-
 int sim_program_target(const SimProgram *program) {
     return program->target;
 }

@@ -100,7 +100,7 @@ typedef struct SimModule SimModule;   // a program with storage for its variable
 // A place in the CUDA source, from -lineinfo.
 typedef struct SimLocation {
     const char *file; // as in the .file directive; "" when unknown
-    int line, column;
+    int line;
     const struct SimLocation *inlined_at; // the call that this code was inlined into, or NULL
 } SimLocation;
 
@@ -108,7 +108,7 @@ typedef struct SimLocation {
 typedef struct {
     const SimLocation *location; // never NULL; the last real line where the compiler gives 0
     const char *opcode;          // in full: "ld.global.f32"
-    uint32_t index;              // below sim_program_site_count
+    uint32_t index;              // from 0, in its program
     uint32_t ptx_line;
     uint16_t flops;     // for each lane: 1 for add or mul, 2 for fma, more for wmma
     uint8_t float_bits; // 16, 32 or 64 where `flops` is not 0
@@ -132,7 +132,6 @@ typedef struct {
     const char *name; // mangled
     size_t size;
     SimRegionKind kind; // VARIABLE, CONSTANT or MANAGED
-    bool initialised;   // it has an initialiser in the PTX
 } SimVariable;
 
 // Copies what it needs. On bad syntax returns NULL and sets `error`, which the caller frees.
@@ -145,7 +144,6 @@ size_t sim_program_kernel_count(const SimProgram *program);
 const SimKernel *sim_program_kernel_at(SimProgram *program, size_t index);
 size_t sim_program_variable_count(const SimProgram *program);
 const SimVariable *sim_program_variable_at(const SimProgram *program, size_t index);
-size_t sim_program_site_count(const SimProgram *program);
 int sim_program_target(const SimProgram *program); // 80 for sm_80
 
 // Cheap: a variable gets its storage and initial value when it is first asked for or launched.
@@ -210,8 +208,8 @@ typedef struct {
     SimDim other_thread;
     unsigned other_count;
 
-    const char *text;                          // or NULL
-    const char *assert_file, *assert_function; // as the assert macro gave them
+    const char *text;        // or NULL
+    const char *assert_file; // as the assert macro gave it
     int assert_line;
 } SimFault;
 

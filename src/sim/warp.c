@@ -20,9 +20,7 @@ const Op *warp_resume_at(Warp *warp, const Op *op) {
     return RESCHEDULE;
 }
 
-void warp_retire(Warp *warp, const Op *op, uint32_t lanes) {
-    if (warp->observed)
-        event_exit(warp, op, lanes);
+void warp_retire(Warp *warp, uint32_t lanes) {
     warp->alive &= ~lanes;
     warp->lanes &= ~lanes;
     for (Frame *frame = warp->frame, *caller; (caller = frame->caller); frame = caller)

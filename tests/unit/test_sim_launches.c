@@ -137,9 +137,8 @@ static void log_warp_sync(void *log, const SimEvent *event, bool orders_memory) 
     buf_printf(log, "meet %x %d, ", event->lanes, orders_memory);
 }
 
-static void log_fence(void *log, const SimEvent *event, SimScope scope) {
-    (void)event;
-    buf_printf(log, "fence %d, ", scope);
+static void log_fence(void *log, const SimEvent *event) {
+    buf_printf(log, "fence %x, ", event->lanes);
 }
 
 static void log_branch(void *log, const SimEvent *event, uint32_t taken) {
@@ -159,12 +158,12 @@ static void test_events(void) {
                           3, 4);
     Buf log = {0};
     SimObserver observer = {&log,          log_start, log_end,    log_access, log_barrier,
-                            log_warp_sync, log_fence, log_branch, log_flops,  NULL};
+                            log_warp_sync, log_fence, log_branch, log_flops};
     rig->launch.watch = &(SimWatch){&observer, 1, .next_block = every_seventh};
     EXPECT(!rig_run(rig));
     EXPECT_TEXT(buf_text(&log), "start 0, branch 8 of f, st.shared.u8 7 byte 0 holds 0 stores 7, "
                                 "barrier 7, ld.shared.u32 7 byte 12 holds 0 stores -1, "
-                                "2 flops by 7, meet 7 1, fence 0, "
+                                "2 flops by 7, meet 7 1, fence 7, "
                                 "red.global.add.u32 7 byte 4 holds 0 stores -1, end 0. ");
     EXPECT_INT(rig->words[1], 15);
     buf_free(&log);

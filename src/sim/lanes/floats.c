@@ -18,7 +18,7 @@ static Format format_of(Type type) {
     }
 }
 
-uint64_t float_infinity(Type type) {
+static uint64_t float_infinity(Type type) {
     Format format = format_of(type);
     return ((UINT64_C(1) << format.exponent_bits) - 1) << (format.fraction_bits + format.padding);
 }

@@ -51,7 +51,6 @@ static inline uint64_t float_sign_bit(Type type) {
 }
 
 double float_value(Type type, uint64_t bits);
-uint64_t float_infinity(Type type);
 double float_least_normal(Type type);
 uint64_t float_narrow_nan(Type type, uint64_t bits); // of a double: keeps its sign and top digits
 uint64_t float_flush(Type type, uint64_t bits); // a subnormal number becomes a zero of its sign

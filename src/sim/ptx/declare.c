@@ -186,7 +186,6 @@ static void initialise(Parser *parser, Variable *variable, const Declarator *dec
         variable->info.size = value.bytes.length;
     if (value.bytes.length > variable->info.size)
         lex_fail(&parser->lexer, "%s has too many initial values", variable->info.name);
-    variable->info.initialised = true;
     variable->initial = arena_copy(arena, value.bytes.data, value.bytes.length);
     variable->initial_bytes = value.bytes.length;
     variable->relocations =

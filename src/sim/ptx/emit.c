@@ -80,7 +80,7 @@ bool is_depot_pointer(const Argument *argument) {
 }
 
 // Until locals_finish, the Op holds the variable's number and the offset within it.
-void emit_local_address(Parser *parser, Operand out, size_t local, uint64_t offset) {
+static void emit_local_address(Parser *parser, Operand out, size_t local, uint64_t offset) {
     if (!out.wide)
         lack(parser);
     parser->body.locals.at[local].addressed = true;

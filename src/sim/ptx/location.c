@@ -39,8 +39,7 @@ static SimLocation *intern(Parser *parser, Position position, const SimLocation 
     void **slot = names_slot(&parser->locations, key, sizeof key);
     if (!*slot) {
         struct PendingFile *made = arena_alloc(&parser->program->arena, sizeof *made);
-        *made = (struct PendingFile){{"", (int)position.line, (int)position.column, caller},
-                                     position.file};
+        *made = (struct PendingFile){{"", (int)position.line, caller}, position.file};
         VEC_PUSH(&parser->unnamed, made);
         *slot = &made->location;
     }

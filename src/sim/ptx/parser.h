@@ -168,7 +168,6 @@ Op *emit_bare(Parser *parser, const char *form);
 Operand input(Parser *parser, const Argument *argument, Type type);
 Operand output(Parser *parser, const Argument *argument, Type type);
 bool is_depot_pointer(const Argument *argument);
-void emit_local_address(Parser *parser, Operand out, size_t local, uint64_t offset);
 bool emit_depot_address(Parser *parser, Operand out, uint64_t offset); // false if it has none
 bool emit_name(Parser *parser, Operand out, const Argument *argument);
 
