@@ -13,7 +13,7 @@ enum {
 // ---- Findings
 
 void visit_set_example(const Visit *v, Finding *finding) {
-    finding->offset = v->access->address[v->lane] - v->access->region[v->lane]->address;
+    finding->offset = v->access->address[v->lane] - v->region->address;
     finding->second = (Side){v->step, v->event->block->index, v->stamp.thread};
 }
 
@@ -27,7 +27,7 @@ static void count_thread(const Visit *v, Finding *finding) {
 
 Finding *visit_finding(const Visit *v, const Step *other, Distance distance) {
     Detector *detector = v->detector;
-    const SimRegion *region = v->access->region[v->lane];
+    const SimRegion *region = v->region;
     Finding *finding = v->step->findings;
     while (finding && (finding->first.step != other || finding->region.address != region->address ||
                        finding->distance != distance))
@@ -72,14 +72,12 @@ static Shadow *global_shadow(const Visit *v, const SimRegion *region) {
     return shadow;
 }
 
-// `lanes` are all in one region.
-static void visit_lanes(Visit *v, uint32_t lanes) {
-    const SimAccess *access = v->access;
-    const SimRegion *region = access->region[first_lane(lanes)];
+static void visit_lanes(Visit *v, uint32_t lanes, const SimRegion *region) {
     Shadow *shadow = v->shared ? v->block->shadow : global_shadow(v, region);
     v->written = v->shared ? &v->block->written : &allocation_of(region)->written;
     v->base = region->address - (v->shared ? region->offset : 0);
     v->lanes = lanes;
+    v->region = region;
     if (shadow)
         races_find(v, shadow);
     if (v->written->missing)
@@ -140,16 +138,14 @@ static void note_signals(const Visit *v) {
     *last = polls ? v->step : NULL;
 }
 
-static void on_access(void *self, const SimEvent *event, const SimAccess *access) {
-    Detector *detector = self;
-    if (!enter(detector, event) || (access->space != SIM_GLOBAL && access->space != SIM_SHARED))
-        return;
+__attribute__((noinline)) static void visit_access(Detector *detector, const SimEvent *event,
+                                                   const SimAccess *access, Step *step) {
     Visit v = {.detector = detector,
                .block = event->state,
                .event = event,
                .warp = event->warp,
                .access = access,
-               .step = step_for(detector, event, access),
+               .step = step,
                .shared = access->space == SIM_SHARED};
     if (access->flags & (SIM_RELAXED | SIM_VOLATILE | SIM_RELEASE))
         note_signals(&v);
@@ -159,11 +155,28 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
     v.turn = v.shared ? 0 : order->turns.at[order->turns.count - 1].start;
     v.barrier = order->running->barrier;
     v.stamp = (Stamp){.time = order->now, .step = v.step->number};
-    if (access->one_region)
-        visit_lanes(&v, event->lanes);
+    if (!access->regions)
+        visit_lanes(&v, event->lanes, access->region);
     else
         FOR_EACH_LANE(lane, event->lanes)
-    visit_lanes(&v, 1U << lane);
+    visit_lanes(&v, 1U << lane, access->regions[lane]);
+}
+
+// Most of a tiled kernel's accesses read a tile that is full and at rest, and need no Visit.
+static void on_access(void *self, const SimEvent *event, const SimAccess *access) {
+    Detector *detector = self;
+    if (!enter(detector, event) || (access->space != SIM_GLOBAL && access->space != SIM_SHARED))
+        return;
+    BlockState *block = event->state;
+    Step *step = step_for(detector, event, access);
+    if (access->space != SIM_SHARED || access->regions || block->written.missing ||
+        !visit_may_put_off(block, access)) {
+        visit_access(detector, event, access, step);
+        return;
+    }
+    block->last_poll[event->warp] = NULL;
+    visit_put_off(block, (Stamp){.time = detector->order.now, .step = step->number}, event->warp,
+                  event->lanes, access->address, access->region->address - access->region->offset);
 }
 
 // ---- Blocks and synchronisation

@@ -2,7 +2,7 @@
 // them writes, and nothing orders them, whichever happened to run first.
 #include "check/visit.h"
 
-enum { MAX_PENDING = 4096, LANE_BY_LANE_WORK = 4 };
+enum { LANE_BY_LANE_WORK = 4 };
 
 static Step *step_of(const Visit *v, Stamp stamp) {
     return v->detector->steps.at[stamp.step];
@@ -206,21 +206,6 @@ static bool take_run(Visit *v, Shadow *shadow) {
     return true;
 }
 
-static void put_off_read(Visit *v) {
-    BlockState *block = v->block;
-    if (block->pending.count == block->pending.capacity)
-        block->pending.at = mem_grow(block->pending.at, block->pending.count,
-                                     &block->pending.capacity, sizeof(PendingRead));
-    PendingRead *read = &block->pending.at[block->pending.count++];
-    visit_lane(v, 0);
-    read->stamp = v->stamp;
-    read->lanes = v->lanes;
-    const uint64_t *restrict address = v->access->address;
-    uint32_t base = (uint32_t)v->base, *restrict offset = read->offset;
-    for (unsigned lane = 0; lane < SIM_WARP_SIZE; lane++)
-        offset[lane] = (uint32_t)address[lane] - base;
-}
-
 static void record_pending_reads(Visit v) {
     for (size_t i = 0; i < v.block->pending.count; i++) {
         const PendingRead *read = &v.block->pending.at[i];
@@ -242,18 +227,16 @@ static void record_pending_reads(Visit v) {
 
 void races_find(Visit *v, Shadow *shadow) {
     const SimAccess *access = v->access;
-    bool plain = !(access->flags & (SIM_RELAXED | SIM_VOLATILE)) && !access->unused_elements &&
-                 access->kind != SIM_ATOMIC;
     if (v->shared && access->kind != SIM_READ) {
         v->block->last_write = v->stamp.time;
         if (v->block->pending.count)
             record_pending_reads(*v);
-    } else if (v->shared && plain && v->block->last_write < v->barrier &&
-               v->block->pending.count < MAX_PENDING) {
-        put_off_read(v);
+    } else if (v->shared && visit_may_put_off(v->block, access)) {
+        visit_put_off(v->block, v->stamp, v->warp, v->lanes, access->address, v->base);
         return;
     }
-    if (plain && !v->detector->order.subtle && visit_is_run(v) && take_run(v, shadow))
+    if (visit_is_plain(access) && !v->detector->order.subtle && visit_is_run(v) &&
+        take_run(v, shadow))
         return;
     v->detector->work += LANE_BY_LANE_WORK;
     FOR_EACH_LANE(lane, v->lanes) {

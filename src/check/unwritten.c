@@ -9,8 +9,7 @@ static bool copies_padding(const Visit *v, const Written *written, size_t offset
     const CheckLaunch *call = v->detector->call;
     Step *step = v->step;
     size_t reach = PADDING_REACH, from = offset > reach ? offset - reach : 0;
-    size_t start = v->access->region[v->lane]->address - v->base,
-           end = start + v->access->region[v->lane]->size;
+    size_t start = v->region->address - v->base, end = start + v->region->size;
     from = from > start ? from : start;
     size_t length = (offset + reach < end ? offset + reach : end) - from;
     if (step->kind != SIM_READ || written_run(written, from, length, false) == length)
@@ -24,7 +23,7 @@ static bool copies_padding(const Visit *v, const Written *written, size_t offset
 }
 
 static void add_unwritten(const Visit *v, const Written *written, size_t offset) {
-    if (v->access->region[v->lane]->reserved)
+    if (v->region->reserved)
         return;
     if (!v->access->result_used &&
         (v->access->kind == SIM_READ || v->access->atomic == SIM_ATOM_EXCH))

@@ -6,6 +6,8 @@
 #include "check/site_map.h"
 #include "check/written.h"
 
+enum { MAX_PENDING = 4096 };
+
 // A read of shared memory that is not in the shadow yet. Most are followed by a barrier and not
 // by a write, and then never need to be.
 typedef struct {
@@ -47,6 +49,7 @@ typedef struct {
     bool shared;
     uint32_t turn, barrier; // times: see quick_distance
     uint32_t lanes;
+    const SimRegion *region;
     uint64_t base; // the address of byte 0 of the shadow and of `written`
     Written *written;
     unsigned warp;
@@ -64,6 +67,30 @@ void visit_set_example(const Visit *v, Finding *finding);
 static inline void visit_lane(Visit *v, unsigned lane) {
     v->lane = lane;
     v->stamp.thread = v->warp * SIM_WARP_SIZE + lane;
+}
+
+static inline bool visit_is_plain(const SimAccess *access) {
+    return !(access->flags & (SIM_RELAXED | SIM_VOLATILE)) && !access->unused_elements &&
+           access->kind != SIM_ATOMIC;
+}
+
+// Whether an access to shared memory can be a PendingRead.
+static inline bool visit_may_put_off(const BlockState *block, const SimAccess *access) {
+    return access->kind == SIM_READ && visit_is_plain(access) &&
+           block->last_write < block->clock->barrier && block->pending.count < MAX_PENDING;
+}
+
+static inline void visit_put_off(BlockState *block, Stamp now, unsigned warp, uint32_t lanes,
+                                 const uint64_t *restrict address, uint64_t base) {
+    if (block->pending.count == block->pending.capacity)
+        block->pending.at = mem_grow(block->pending.at, block->pending.count,
+                                     &block->pending.capacity, sizeof(PendingRead));
+    PendingRead *restrict read = &block->pending.at[block->pending.count++];
+    read->stamp = (Stamp){now.time, now.step, .thread = warp * SIM_WARP_SIZE};
+    read->lanes = lanes;
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < SIM_WARP_SIZE; lane++)
+        read->offset[lane] = (uint32_t)address[lane] - (uint32_t)base;
 }
 
 // Whether all 32 lanes take neighbouring elements, in order.

@@ -4,7 +4,7 @@
 Request request_of(const SimEvent *event, const SimAccess *access) {
     Request request = {.lanes = event->lanes, .size = access->size};
     FOR_EACH_LANE(lane, event->lanes) {
-        const SimRegion *region = access->region[lane];
+        const SimRegion *region = sim_region_of(access, lane);
         request.address[lane] = access->address[lane];
         if (access->space == SIM_SHARED)
             request.address[lane] += region->offset - region->address;
@@ -86,9 +86,10 @@ static Cost cost_in_wavefronts(const Request *request, bool load) {
 static bool repeats(const CostMemo *memo, const SimEvent *event, const SimAccess *access,
                     uint64_t first) {
     uint64_t differences = 0;
-    if (memo->lanes != event->lanes || memo->space != access->space || !access->one_region)
+    if (memo->lanes != event->lanes || memo->space != access->space || access->regions)
         return false;
     if (event->lanes == ALL_LANES)
+#pragma GCC unroll 16
         for (unsigned lane = 0; lane < SIM_WARP_SIZE; lane++)
             differences |= (access->address[lane] - first) ^ memo->from_first[lane];
     else
@@ -98,8 +99,7 @@ static bool repeats(const CostMemo *memo, const SimEvent *event, const SimAccess
 }
 
 Cost cost_of(CostMemo *memo, const SimEvent *event, const SimAccess *access) {
-    unsigned lead = first_lane(event->lanes);
-    uint64_t first = access->address[lead];
+    uint64_t first = access->address[first_lane(event->lanes)];
     if (!repeats(memo, event, access, first)) {
         memo->lanes = event->lanes;
         memo->space = access->space;
@@ -107,7 +107,7 @@ Cost cost_of(CostMemo *memo, const SimEvent *event, const SimAccess *access) {
         FOR_EACH_LANE(lane, event->lanes)
         memo->from_first[lane] = access->address[lane] - first;
     }
-    const SimRegion *region = access->region[lead];
+    const SimRegion *region = access->region;
     bool shared = access->space == SIM_SHARED;
     unsigned start = (unsigned)(shared ? (first - region->address + region->offset) % BANK_BYTES
                                        : first % SECTOR_BYTES);

@@ -48,6 +48,7 @@ typedef struct {
 } Array;
 
 typedef struct {
+    const SimSite *site;
     Place place;
     Array *array; // the first that it touched
     CostMemo *memo;
@@ -70,18 +71,28 @@ typedef struct {
 
 // ---- Counting
 
-static inline Tally *tally_for(Counters *counters, const SimEvent *event) {
-    void **slot = site_map_slot(&counters->tally_at, event->site);
-    if (!*slot) {
-        Tally *tally = *slot = arena_alloc(&counters->arena, sizeof *tally);
-        tally->place = words_place(counters->call->sources, event->site, event->callers);
-        VEC_PUSH(&counters->tallies, tally);
-    }
+static Tally *new_tally(Counters *counters, const SimSite *site, const SimStack *callers) {
+    Tally *tally = arena_alloc(&counters->arena, sizeof *tally);
+    tally->site = site;
+    tally->place = words_place(counters->call->sources, site, callers);
+    VEC_PUSH(&counters->tallies, tally);
+    return tally;
+}
+
+static inline Tally *tally_for(Counters *counters, const SimSite *site, const SimStack *callers) {
+    void **slot = site_map_slot(&counters->tally_at, site);
+    if (!*slot)
+        *slot = new_tally(counters, site, callers);
     return *slot;
 }
 
-static void add(Tally *tally, const SimEvent *event, unsigned counter, unsigned amount) {
-    tally->count[counter] += amount * *(const double *)event->state;
+// A block's state is the number of blocks that it stands for.
+static double weight_of(const SimEvent *event) {
+    return *(const double *)event->state;
+}
+
+static inline void add(Tally *tally, const SimEvent *event, unsigned counter, unsigned amount) {
+    tally->count[counter] += amount * weight_of(event);
 }
 
 static Array *array_for(Counters *counters, const SimRegion *region, Place use, unsigned size) {
@@ -105,7 +116,7 @@ static void count_global(Tally *tally, const SimEvent *event, const SimAccess *a
     add(tally, event, COUNT_global_thread_loads + store, lanes);
     add(tally, event, COUNT_excess_sectors, cost.actual - cost.ideal);
     if (tally->array && !store)
-        tally->array->bytes_read += lanes * access->size * *(const double *)event->state;
+        tally->array->bytes_read += lanes * access->size * weight_of(event);
 }
 
 static void count_shared(Tally *tally, const SimEvent *event, const SimAccess *access, Cost cost) {
@@ -125,14 +136,13 @@ static void count_atomic(Tally *tally, const SimEvent *event, const SimAccess *a
 }
 
 static void on_access(void *self, const SimEvent *event, const SimAccess *access) {
-    Tally *tally = tally_for(self, event);
+    Tally *tally = tally_for(self, event->site, event->callers);
     if (access->space == SIM_LOCAL)
         add(tally, event, COUNT_local_requests, 1);
     if (access->space != SIM_GLOBAL && access->space != SIM_SHARED)
         return;
     if (!tally->array)
-        tally->array = array_for(self, access->region[first_lane(event->lanes)], tally->place,
-                                 access->element_size);
+        tally->array = array_for(self, access->region, tally->place, access->element_size);
     if (!tally->memo)
         tally->memo = arena_alloc(&((Counters *)self)->arena, sizeof(CostMemo));
     Cost cost = cost_of(tally->memo, event, access);
@@ -144,34 +154,31 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
         count_shared(tally, event, access, cost);
 }
 
-static void on_instruction(void *self, const SimEvent *event, uint32_t executing) {
+static void on_instructions(void *self, const SimEvent *event, const SimSite *const *sites,
+                            size_t count) {
     Counters *counters = self;
-    Tally *tally = tally_for(counters, event);
-    unsigned lanes = lane_count(executing);
-    counters->instructions++;
-    add(tally, event, COUNT_instructions, 1);
-    add(tally, event, COUNT_active_lanes, lanes);
-    if (!event->site->flops)
-        return;
-    add(tally, event, COUNT_flops, lanes * event->site->flops);
-    if (event->site->float_bits == 64)
-        add(tally, event, COUNT_double_flops, lanes * event->site->flops);
+    double warps = weight_of(event), lanes = warps * lane_count(event->lanes);
+    counters->instructions += count;
+    for (size_t i = 0; i < count; i++) {
+        Tally *tally = tally_for(counters, sites[i], event->callers);
+        tally->count[COUNT_instructions] += warps;
+        tally->count[COUNT_active_lanes] += lanes;
+    }
 }
 
 static void on_branch(void *self, const SimEvent *event, uint32_t taken) {
-    Tally *tally = tally_for(self, event);
+    Tally *tally = tally_for(self, event->site, event->callers);
     add(tally, event, COUNT_branches, 1);
     add(tally, event, COUNT_divergent_branches, taken && taken != event->lanes);
 }
 
 static void on_barrier(void *self, const SimEvent *event, const uint32_t *arrived) {
     (void)arrived;
-    add(tally_for(self, event), event, COUNT_barriers, 1);
+    add(tally_for(self, event->site, event->callers), event, COUNT_barriers, 1);
 }
 
 // ---- Sampling
 
-// A block's state is its weight.
 static void *on_block_start(void *self, const SimBlock *block) {
     Counters *counters = self;
     double *weight = arena_alloc(&counters->arena, sizeof *weight);
@@ -218,6 +225,12 @@ static json_t *counts_to_json(const double *count, double scale, bool with_zeros
         if (with_zeros || count[i] > 0)
             json_object_set_new(object, counter_names[i], json_integer(llround(count[i] * scale)));
     return object;
+}
+
+static void count_flops(Tally *tally) {
+    double flops = tally->count[COUNT_active_lanes] * tally->site->flops;
+    tally->count[COUNT_flops] = flops;
+    tally->count[COUNT_double_flops] = tally->site->float_bits == 64 ? flops : 0;
 }
 
 static void add_counts(double *sum, const Tally *tally) {
@@ -302,8 +315,10 @@ static json_t *finish(void *self) {
                        ? 1
                        : (double)blocks / counters->blocks_covered;
     double total[COUNTER_COUNT] = {0};
-    for (size_t i = 0; i < counters->tallies.count; i++)
+    for (size_t i = 0; i < counters->tallies.count; i++) {
+        count_flops(counters->tallies.at[i]);
         add_counts(total, counters->tallies.at[i]);
+    }
     json_t *row =
         json_pack("{so s{sI sI sb sI sI sb sI so so so*}}", "counters",
                   counts_to_json(total, scale, true), "profile", "blocks", (json_int_t)blocks,
@@ -330,6 +345,6 @@ Observation counters_start(const CheckLaunch *call, bool whole) {
                             .on_access = on_access,
                             .on_barrier = on_barrier,
                             .on_branch = on_branch,
-                            .on_instruction = on_instruction};
+                            .on_instructions = on_instructions};
     return (Observation){observer, next_block, enough, finish};
 }

@@ -38,8 +38,7 @@ static TracedStep *step_for(Recorder *recorder, const SimEvent *event, const Sim
             (TracedStep){.place = words_place(trace->call->sources, event->site, event->callers),
                          .kind = access->kind,
                          .first_index = {-1, -1, -1}};
-        step->array = array_for(trace, access->region[first_lane(event->lanes)], step->place,
-                                access->element_size);
+        step->array = array_for(trace, access->region, step->place, access->element_size);
         VEC_PUSH(&trace->steps, step);
     }
     return *slot;
@@ -77,7 +76,7 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
     keep_if_costliest(step, event, access);
     FOR_EACH_LANE(lane, event->lanes) {
         const TracedArray *array =
-            array_for(trace, access->region[lane], step->place, access->element_size);
+            array_for(trace, sim_region_of(access, lane), step->place, access->element_size);
         trace->cut |= !array;
         if (!array || (array->shared && block > 0)) // every block has its own, so the first will do
             continue;

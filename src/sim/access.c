@@ -161,8 +161,7 @@ void access_announce(Warp *warp, const Op *op, const Access *access, SimAccess *
     details->kind = access->kind;
     details->size = access->size;
     details->flags |= op->form->ordering;
-    details->one_region = access->one_region;
-    details->region = access->region;
+    details->regions = access->one_region ? NULL : access->region;
     details->memory = (const unsigned char *const *)access->memory;
     uint64_t at_depth_0[LANES];
     FOR_EACH_LANE(lane, access->lanes_in[SIM_LOCAL])
@@ -171,6 +170,7 @@ void access_announce(Warp *warp, const Op *op, const Access *access, SimAccess *
         if (!access->lanes_in[space])
             continue;
         details->space = space;
+        details->region = access->region[first_lane(access->lanes_in[space])];
         details->address = space == SIM_LOCAL ? at_depth_0 : access->address;
         event_access(warp, op, access->lanes_in[space], details);
     }
@@ -227,9 +227,7 @@ static void collect_stored(const Warp *warp, const Op *op,
 
 void access_announce_transfer(Warp *warp, const Op *op, const Access *access) {
     unsigned char stored[LANES][SIM_MAX_ACCESS_BYTES];
-    SimAccess details = {.element_size = type_bits(op->form->type) / 8,
-                         .result_used = op->unused_outputs != (1U << op->out_count) - 1,
-                         .unused_elements = op->unused_outputs};
+    SimAccess details = access_of_transfer(op, access->size);
     if (access->kind == SIM_WRITE) {
         collect_stored(warp, op, stored);
         details.stored = (const unsigned char(*)[SIM_MAX_ACCESS_BYTES])stored;

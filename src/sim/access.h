@@ -29,6 +29,16 @@ uint32_t access_begin(Warp *warp, const Op *op, SimAccessKind kind, Access *acce
 void access_announce(Warp *warp, const Op *op, const Access *access, SimAccess *details);
 void access_announce_transfer(Warp *warp, const Op *op, const Access *access); // of ld or st
 
+// What observers are told of an ld or st, but for where it goes.
+static inline SimAccess access_of_transfer(const Op *op, unsigned size) {
+    return (SimAccess){.kind = op->out_count ? SIM_READ : SIM_WRITE,
+                       .size = size,
+                       .element_size = type_bits(op->form->type) / 8,
+                       .flags = op->form->ordering,
+                       .result_used = op->unused_outputs != (1U << op->out_count) - 1,
+                       .unused_elements = op->unused_outputs};
+}
+
 // Reads bytes for one lane on behalf of a built-in function. False if that has faulted.
 bool access_read(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size,
                  uint64_t *value);

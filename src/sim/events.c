@@ -1,24 +1,27 @@
 // Hands events to a launch's observers.
 #include "sim/machine.h"
 
-// Calls `callback` of every observer that has one, with an event about `lanes` at `op`.
-#define TELL(callback, warp, op, lanes, ...)                                                       \
-    do {                                                                                           \
-        const SimWatch *watch = launch_of(warp)->request->watch;                                   \
-        SimEvent event = {&(warp)->block->info, NULL, (warp)->index, lanes, (op)->site,            \
-                          (warp)->frame->stack};                                                   \
-        for (size_t i = 0; i < watch->observer_count; i++) {                                       \
-            const SimObserver *observer = &watch->observers[i];                                    \
-            event.state = (warp)->block->states[i];                                                \
-            if (observer->callback)                                                                \
-                observer->callback(observer->self, __VA_ARGS__);                                   \
-        }                                                                                          \
-    } while (0)
+static SimEvent event_at(const Warp *warp, const Op *op, uint32_t lanes) {
+    return (SimEvent){&warp->block->info, NULL, warp->index, lanes, op->site, warp->frame->stack};
+}
+
+// Gives `event`, and any further arguments, to `callback` of every observer that has one.
+#define TELL(callback, warp, event, ...)                                                           \
+    for (size_t i = 0; i < (warp)->block->observer_count; i++) {                                   \
+        const SimObserver *observer = &(warp)->block->observers[i];                                \
+        (event).state = (warp)->block->states[i];                                                  \
+        if (observer->callback)                                                                    \
+            observer->callback(observer->self, &(event), ##__VA_ARGS__);                           \
+    }
 
 void event_block_start(Block *block) {
+    if (!block->observed)
+        return;
     const SimWatch *watch = block->worker->launch->request->watch;
-    for (size_t i = 0; block->observed && i < watch->observer_count; i++) {
-        const SimObserver *observer = &watch->observers[i];
+    block->observers = watch->observers;
+    block->observer_count = watch->observer_count;
+    for (size_t i = 0; i < block->observer_count; i++) {
+        const SimObserver *observer = &block->observers[i];
         block->states[i] = observer->on_block_start
                                ? observer->on_block_start(observer->self, &block->info)
                                : NULL;
@@ -28,9 +31,8 @@ void event_block_start(Block *block) {
 void event_block_end(Block *block) {
     if (!block->observed)
         return;
-    const SimWatch *watch = block->worker->launch->request->watch;
-    for (size_t i = 0; i < watch->observer_count; i++) {
-        const SimObserver *observer = &watch->observers[i];
+    for (size_t i = 0; i < block->observer_count; i++) {
+        const SimObserver *observer = &block->observers[i];
         if (observer->on_block_end)
             observer->on_block_end(observer->self, &block->info, block->states[i]);
     }
@@ -40,27 +42,34 @@ void event_block_end(Block *block) {
 }
 
 void event_access(Warp *warp, const Op *op, uint32_t lanes, const SimAccess *access) {
-    TELL(on_access, warp, op, lanes, &event, access);
+    SimEvent event = event_at(warp, op, lanes);
+    TELL(on_access, warp, event, access);
 }
 
 void event_barrier(Warp *warp, const Op *op, uint32_t lanes, const uint32_t *arrived) {
-    TELL(on_barrier, warp, op, lanes, &event, arrived);
+    SimEvent event = event_at(warp, op, lanes);
+    TELL(on_barrier, warp, event, arrived);
 }
 
 void event_warp_sync(Warp *warp, const Op *op, uint32_t lanes) {
-    TELL(on_warp_sync, warp, op, lanes, &event, op->form->flags & F_WARP);
+    SimEvent event = event_at(warp, op, lanes);
+    TELL(on_warp_sync, warp, event, op->form->flags & F_WARP);
 }
 
 void event_fence(Warp *warp, const Op *op) {
-    TELL(on_fence, warp, op, warp->lanes, &event);
+    SimEvent event = event_at(warp, op, warp->lanes);
+    TELL(on_fence, warp, event);
 }
 
 void event_branch(Warp *warp, const Op *op, uint32_t taken) {
-    TELL(on_branch, warp, op, warp->lanes, &event, taken);
+    SimEvent event = event_at(warp, op, warp->lanes);
+    TELL(on_branch, warp, event, taken);
 }
 
-void event_instruction(Warp *warp, const Op *op) {
-    TELL(on_instruction, warp, op, warp->lanes, &event, warp->lanes);
+void event_instructions(Warp *warp, uint32_t lanes, const SimStack *callers,
+                        const SimSite *const *sites, size_t count) {
+    SimEvent event = {&warp->block->info, NULL, warp->index, lanes, sites[0], callers};
+    TELL(on_instructions, warp, event, sites, count);
 }
 
 // Equal stacks are one. Recursion is folded, so that there are never many.

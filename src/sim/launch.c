@@ -187,7 +187,7 @@ static void prepare_watch(Launch *launch) {
     launch->observing = true;
     launch->skipping = watch->skip_the_rest;
     for (size_t i = 0; i < watch->observer_count; i++)
-        launch->wants_instructions |= watch->observers[i].on_instruction != NULL;
+        launch->wants_instructions |= watch->observers[i].on_instructions != NULL;
     if (watch->observer_count > MAX_OBSERVERS)
         fault_of_launch(launch, SIM_FAULT_UNSUPPORTED, "so many observers");
 }

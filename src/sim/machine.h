@@ -118,6 +118,8 @@ struct Block {
     Buf printed;
 
     bool observed;
+    size_t observer_count; // these are the watch's, within easy reach
+    const SimObserver *observers;
     void *states[MAX_OBSERVERS];
 
     uint32_t barriers_in_use; // a bit for each
@@ -294,7 +296,8 @@ void event_barrier(Warp *warp, const Op *op, uint32_t lanes, const uint32_t *arr
 void event_warp_sync(Warp *warp, const Op *op, uint32_t lanes);
 void event_fence(Warp *warp, const Op *op);
 void event_branch(Warp *warp, const Op *op, uint32_t taken);
-void event_instruction(Warp *warp, const Op *op);
+void event_instructions(Warp *warp, uint32_t lanes, const SimStack *callers,
+                        const SimSite *const *sites, size_t count);
 const SimStack *event_stack(Launch *launch, const SimSite *call, const SimStack *callers);
 
 // ---- output.c

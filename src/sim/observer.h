@@ -1,4 +1,4 @@
-// What the simulator tells checkers, counters and pictures: one event for each warp instruction.
+// What the simulator tells checkers, counters and pictures. Each event is about one warp.
 //
 // Observed blocks run first, in rising order, on the thread that called sim_launch; the others
 // follow on all cores. A block's warps take turns, each running until it ends, reaches a barrier
@@ -60,16 +60,21 @@ typedef struct {
     SimAtomicOp atomic; // of SIM_ATOMIC
     bool result_used;   // false for an atomic whose old value, or a load whose value, nothing reads
     uint8_t unused_elements; // of a vector load: a bit for each element that nothing reads
-    bool one_region;         // all the lanes are in the same region
 
     // The byte within the region is address - region->address. For shared memory, add
     // region->offset to get the byte within the block's memory, whose bank is byte / 4 % 32.
     const uint64_t *address;
-    const SimRegion *const *region;
-    const unsigned char *const *memory; // the bytes there now, before the access
-    const unsigned char (
-        *stored)[SIM_MAX_ACCESS_BYTES]; // SIM_WRITE: the bytes that each lane is about to store
+    const SimRegion *region;         // the first lane's
+    const SimRegion *const *regions; // NULL when that is every lane's; see sim_region_of
+
+    // Only for SIM_WRITE: the bytes there now, and those that each lane is about to store.
+    const unsigned char *const *memory;
+    const unsigned char (*stored)[SIM_MAX_ACCESS_BYTES];
 } SimAccess;
+
+static inline const SimRegion *sim_region_of(const SimAccess *access, unsigned lane) {
+    return access->regions ? access->regions[lane] : access->region;
+}
 
 // Any callback may be NULL, and then costs nothing.
 typedef struct {
@@ -91,9 +96,11 @@ typedef struct {
     // A conditional branch, which diverges if `taken` is neither 0 nor all of the event's lanes.
     void (*on_branch)(void *self, const SimEvent *event, uint32_t taken);
 
-    // Every instruction, before it runs. One with a guard, other than a branch, is announced
-    // only for the lanes whose guard is true, so `executing` is always the event's lanes.
-    void (*on_instruction)(void *self, const SimEvent *event, uint32_t executing);
+    // Every instruction, a run at a time, some while after it has run. The event's lanes ran them
+    // all; its site is the first. One with a guard, other than a branch, is announced only for the
+    // lanes whose guard is true.
+    void (*on_instructions)(void *self, const SimEvent *event, const SimSite *const *sites,
+                            size_t count);
 } SimObserver;
 
 #define SIM_NO_BLOCK UINT64_MAX

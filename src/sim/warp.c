@@ -6,7 +6,7 @@
 // so that a lane which holds a lock gets to release it, as on any GPU since Volta.
 #include "sim/lanes/vector.h"
 
-enum { FUEL_FOR_A_TURN = 1024, REPEATS_BEFORE_PARKING = 2 };
+enum { FUEL_FOR_A_TURN = 1024, REPEATS_BEFORE_PARKING = 2, LONGEST_REPORT = 128 };
 
 void warp_enter(Warp *warp, Frame *frame) {
     warp->frame = frame;
@@ -118,9 +118,18 @@ static const Op *run_whole(Warp *warp, const Op *op, const Op *meeting) {
 static const Op *run_reporting(Warp *warp, const Op *op, const Op *meeting) {
     const VectorPath *vectors = warp->frame->module->program->vectors;
     while ((uintptr_t)op < (uintptr_t)meeting) {
-        if (op->counted)
-            event_instruction(warp, op);
-        op = warp->lanes == warp->alive ? op->run(warp, op) : vectors->run_masked(warp, op, op);
+        const SimSite *sites[LONGEST_REPORT];
+        const SimStack *callers = warp->frame->stack;
+        uint32_t lanes = warp->lanes;
+        size_t count = 0;
+        do {
+            sites[count] = op->site;
+            count += op->counted;
+            op = lanes == warp->alive ? op->run(warp, op) : vectors->run_masked(warp, op, op);
+        } while ((uintptr_t)op < (uintptr_t)meeting && count < LONGEST_REPORT &&
+                 warp->lanes == lanes);
+        if (count)
+            event_instructions(warp, lanes, callers, sites, count);
     }
     return op;
 }

@@ -51,7 +51,6 @@ static void random_access(Trial *trial) {
     static unsigned char ones[32];
     memset(ones, 1, sizeof ones);
     uint64_t address[SIM_WARP_SIZE] = {0};
-    const SimRegion *region[SIM_WARP_SIZE];
     const unsigned char *memory[SIM_WARP_SIZE];
     unsigned size = sizes[random_below(&seed, COUNT_OF(sizes))],
              shift = random_below(&seed, 4) ? 0 : random_below(&seed, 3);
@@ -60,9 +59,8 @@ static void random_access(Trial *trial) {
                         .kind = kinds[random_below(&seed, COUNT_OF(kinds))],
                         .size = size,
                         .element_size = size,
-                        .one_region = true,
                         .address = address,
-                        .region = region,
+                        .region = trial->region,
                         .memory = memory,
                         .stored = stored};
     access.flags = access.kind == SIM_ATOMIC ? SIM_RELAXED : 0;
@@ -71,7 +69,6 @@ static void random_access(Trial *trial) {
     FOR_EACH_LANE(lane, trial->event.lanes) {
         unsigned offset = start + (lane + shift) * size, warp = trial->event.warp;
         address[lane] = trial->region->address + offset;
-        region[lane] = trial->region;
         memory[lane] = ones;
         VEC_PUSH(&trial->records,
                  (Record){(unsigned)trial->event.block->index, warp * SIM_WARP_SIZE + lane,

@@ -121,11 +121,12 @@ static void log_end(void *log, const SimBlock *block, void *state) {
 }
 
 static void log_access(void *log, const SimEvent *event, const SimAccess *access) {
-    const SimRegion *region = access->region[1];
+    const SimRegion *region = sim_region_of(access, 1);
     buf_printf(log, "%s %x byte %d", event->site->opcode, event->lanes,
                (int)(access->address[1] - region->address + region->offset));
-    buf_printf(log, " holds %d stores %d, ", *access->memory[1],
-               access->kind == SIM_WRITE ? access->stored[1][0] : -1);
+    if (access->kind == SIM_WRITE)
+        buf_printf(log, " holds %d stores %d", *access->memory[1], access->stored[1][0]);
+    buf_puts(log, ", ");
 }
 
 static void log_barrier(void *log, const SimEvent *event, const uint32_t *arrived) {
@@ -145,9 +146,10 @@ static void log_branch(void *log, const SimEvent *event, uint32_t taken) {
     buf_printf(log, "branch %x of %x, ", taken, event->lanes);
 }
 
-static void log_flops(void *log, const SimEvent *event, uint32_t executing) {
-    if (event->site->flops)
-        buf_printf(log, "%d flops by %x, ", event->site->flops, executing);
+static void log_flops(void *log, const SimEvent *event, const SimSite *const *sites, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (sites[i]->flops)
+            buf_printf(log, "%d flops by %x, ", sites[i]->flops, event->lanes);
 }
 
 static void test_events(void) {
@@ -162,9 +164,9 @@ static void test_events(void) {
     rig->launch.watch = &(SimWatch){&observer, 1, .next_block = every_seventh};
     EXPECT(!rig_run(rig));
     EXPECT_TEXT(buf_text(&log), "start 0, branch 8 of f, st.shared.u8 7 byte 0 holds 0 stores 7, "
-                                "barrier 7, ld.shared.u32 7 byte 12 holds 0 stores -1, "
-                                "2 flops by 7, meet 7 1, fence 7, "
-                                "red.global.add.u32 7 byte 4 holds 0 stores -1, end 0. ");
+                                "barrier 7, ld.shared.u32 7 byte 12, "
+                                "meet 7 1, fence 7, "
+                                "red.global.add.u32 7 byte 4, 2 flops by 7, end 0. ");
     EXPECT_INT(rig->words[1], 15);
     buf_free(&log);
     rig_destroy(rig);

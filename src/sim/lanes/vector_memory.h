@@ -79,10 +79,29 @@ TARGET static bool resolve(const Warp *warp, const Op *op, Access *access) {
     return inside;
 }
 
-__attribute__((noinline)) TARGET static void announce(Warp *warp, const Op *op, unsigned size,
-                                                      const uint32_t *offsets) {
+// Lane i is `words[i] - start` bytes into the view. Loads are most of what observers hear of, so
+// they go to them without the arrays of an Access.
+__attribute__((noinline)) TARGET static void announce_load(Warp *warp, const Op *op, unsigned size,
+                                                           const uint32_t *words, uint32_t start) {
+    const Window *window = &warp->windows[op->cache];
+    if (window->space == SIM_PARAM)
+        return;
+    _Alignas(64) uint64_t address[LANES];
+    uint64_t base = window->address + window->view.skipped;
+    EACH_LANE address[i] = base + (words[i] - start);
+    SimAccess details = access_of_transfer(op, size);
+    details.space = window->space;
+    details.address = address;
+    details.region = window->region;
+    event_access(warp, op, warp->lanes, &details);
+}
+
+__attribute__((noinline)) TARGET static void announce_store(Warp *warp, const Op *op, unsigned size,
+                                                            const uint32_t *words, uint32_t start) {
+    uint32_t offsets[LANES];
+    EACH_LANE offsets[i] = words[i] - start;
     Access access;
-    access.kind = op->out_count ? SIM_READ : SIM_WRITE;
+    access.kind = SIM_WRITE;
     access.size = size;
     describe(warp, op, offsets, &access);
     access_announce_transfer(warp, op, &access);
@@ -123,7 +142,7 @@ INLINE const Op *transfer_scattered(Warp *warp, const Op *op, bool stores, bool 
     if (!find_offsets(warp, op, shared, elements * element_size, offsets))
         return stores ? run_store(warp, op) : run_load(warp, op);
     if (warp->observed)
-        announce(warp, op, elements * element_size, offsets);
+        (stores ? announce_store : announce_load)(warp, op, elements * element_size, offsets, 0);
     const Window *window = &warp->windows[op->cache];
     unsigned char *memory = window_start(warp, window) + window->view.skipped;
     size_t stride = shared ? 0 : window_stride(warp, window);
@@ -194,13 +213,6 @@ INLINE Origin origin_of(const Warp *warp, const Window *window, bool shared) {
     return (Origin){start + window->view.skipped, window->view.start};
 }
 
-__attribute__((noinline)) TARGET static void announce_words(Warp *warp, const Op *op) {
-    const uint32_t *low = plane_at(warp, op->a), start = warp->windows[op->cache].view.start;
-    uint32_t offsets[LANES];
-    EACH_LANE offsets[i] = low[i] - start;
-    announce(warp, op, 4, offsets);
-}
-
 INLINE const Op *load_word(Warp *warp, const Op *op, bool shared) {
     const uint32_t *low = plane_at(warp, op->a);
     const Window *window = &warp->windows[op->cache];
@@ -208,7 +220,7 @@ INLINE const Op *load_word(Warp *warp, const Op *op, bool shared) {
     if (pattern == IRREGULAR)
         return shared ? load_shared_4(warp, op) : load_global_4(warp, op);
     if (warp->observed)
-        announce_words(warp, op);
+        announce_load(warp, op, 4, low, window->view.start);
     Group *d = (Group *)register_at(warp, op->d);
     Origin origin = origin_of(warp, window, shared);
     if (pattern == CONSECUTIVE)
@@ -226,7 +238,7 @@ INLINE const Op *store_word(Warp *warp, const Op *op, bool shared) {
     if (find_pattern(warp, op, shared, low) != CONSECUTIVE)
         return shared ? store_shared_4(warp, op) : store_global_4(warp, op);
     if (warp->observed)
-        announce_words(warp, op);
+        announce_store(warp, op, 4, low, warp->windows[op->cache].view.start);
     const Group *values = (const Group *)plane_at(warp, op->b);
     Origin origin = origin_of(warp, &warp->windows[op->cache], shared);
     for (int g = GROUPS; g--;)
