@@ -116,6 +116,20 @@ using ::size_t, ::ptrdiff_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_
 namespace cub {}
 namespace cuda {}
 
+// Cards before Pascal have no such instruction, and the lessons use it. This is a template so that
+// a program's own comes first.
+#if __CUDA_ARCH__ < 600
+template <class = void> __device__ double atomicAdd(double *address, double amount) {
+    unsigned long long *bits = (unsigned long long *)address, seen = 0, expected;
+    do {
+        expected = seen;
+        double sum = __longlong_as_double(expected) + amount;
+        seen = atomicCAS(bits, expected, __double_as_longlong(sum));
+    } while (seen != expected);
+    return __longlong_as_double(seen);
+}
+#endif
+
 // Before Volta, warp intrinsics took no mask and acted on the lanes that were running.
 #define __shfl(...) __shfl_sync(__activemask(), __VA_ARGS__)
 #define __shfl_up(...) __shfl_up_sync(__activemask(), __VA_ARGS__)
