@@ -16,7 +16,7 @@ c.JupyterHub.bind_url = "http://127.0.0.1:8000"
 # The caps, for each notebook.
 c.Spawner.environment = {
     "WARPBOOK_CELL_SECONDS": "120",
-    "WARPBOOK_DEVICE_MEMORY": "512M",
+    "WARPBOOK_DEVICE_MEMORY": "2G",  # on a GPU, some lessons need about half of that
     "WARPBOOK_SIM_THREADS": "2",
     "PATH": f"{sys.prefix}/bin:/usr/local/bin:/usr/bin:/bin",
 }
