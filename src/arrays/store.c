@@ -48,7 +48,10 @@ json_t *arrays_describe(const void *object) {
     for (int axis = 0; axis < node->shape.rank; axis++)
         json_array_append_new(sizes, json_integer((json_int_t)node->shape.size[axis]));
     Buf summary = {0};
-    buf_printf(&summary, "%s, ", shape_words(&node->shape).text);
+    buf_printf(&summary, "%s%s, ", shape_words(&node->shape).text,
+               node->shape.rank > 1       ? ""
+               : node->shape.size[0] == 1 ? " element"
+                                          : " elements");
     show_bytes(&summary, (double)storage->bytes);
     buf_printf(&summary, ", on the %s", both ? "device and the host" : where);
     json_t *about = json_pack(
