@@ -71,8 +71,8 @@ bar({"one CPU lane", "whole CPU", "whole GPU"}, {one_lane, whole_cpu, whole_gpu}
 //
 // ## Which jobs suit it?
 //
-// Here are two loops. **Predict**: which would still give the same result if its turns ran in the
-// opposite order?
+// This loop fills two arrays, and the cell after it runs the same turns in the opposite order.
+// **Predict** which array will come out the same.
 
 // %%
 int squares[6] = {0}, doubling[6] = {1};

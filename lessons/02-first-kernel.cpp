@@ -21,11 +21,8 @@ for (int i = 0; i < 4; i++)
 cost
 
 // %% [markdown]
-// A last line with no semicolon is shown to you, and names such as `cost` last from one cell to the
-// next.
-//
-// Notice that no turn of this loop needs the result of another. Four workers could take one value
-// of `i` each, and all work at the same time. That is the kind of job that a GPU is built for.
+// No turn of this loop needs the result of another. Four workers could take one value of `i` each,
+// and all work at the same time. That is the kind of job that a GPU is built for.
 //
 // ## The kernel
 //
@@ -116,7 +113,8 @@ partial
 // 5. The result was copied back when the host read it.
 //
 // An `Array` stays on the device until the host asks for its elements. The notebook also lets you
-// pass a plain C array, which it copies around each launch. Look for the copies in the small print:
+// pass a plain C array, which it copies around each launch. Names last from one cell to the next,
+// so `price` and `amount` are still there. Look for the copies in the small print:
 
 // %%
 float total[4];
@@ -135,7 +133,6 @@ cudaMemcpy?
 // ## A mistake, on purpose
 //
 // Too few threads left work undone. What about too many? Here 32 threads are given arrays of 4.
-// `%%expect` says that we mean this cell to fail.
 
 // %%
 // %%expect OutOfBounds

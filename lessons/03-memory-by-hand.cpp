@@ -24,8 +24,8 @@ show(a);
 bytes
 
 // %% [markdown]
-// We use `float` rather than `double` throughout. It has about 7 digits instead of 16, but it is
-// half the size, and most GPUs compute with it many times faster.
+// We mostly use `float` rather than `double`. It has about 7 digits instead of 16, but it is half
+// the size, and most GPUs compute with it many times faster.
 //
 // ## Step 1: allocate
 //
@@ -56,8 +56,7 @@ cudaMemcpy(d_a, a, bytes, cudaMemcpyHostToDevice);
 // column) is number `row * 4 + column`.
 //
 // A block of threads may have two dimensions as well. `dim3(4, 4)` asks for 16 threads, each with
-// an `x` and a `y`. Let `x` be the column and `y` the row. `%%trace` draws which thread touched
-// which element: hover over a square to see.
+// an `x` and a `y`. Let `x` be the column and `y` the row.
 
 // %%
 __global__ void double_each(float *m) {

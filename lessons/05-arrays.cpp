@@ -6,7 +6,7 @@
 // to this notebook and is not part of CUDA. You will learn
 //
 // - how to make Arrays, and compute with them;
-// - how to sum them up and multiply matrices;
+// - how to add up their elements, and multiply matrices;
 // - when their data moves between host and device.
 //
 // ## Making one

@@ -214,8 +214,8 @@ if (on_simulator()) {
 // Suppose that a program takes 100 s, of which 90 s can move to the GPU. **Predict** the gain if
 // that part becomes 10 times faster, and if it takes no time at all.
 //
-// The other 10 s remain. If a share p of the time is made s times faster, the whole speeds up by 1
-// / ((1 − p) + p / s).
+// The other 10 s remain. If a share p of the time is made s times faster, the whole speeds up by
+// 1 / ((1 − p) + p / s).
 
 // %%
 auto s = pow(10.0, linspace<double>(0, 3, 31));

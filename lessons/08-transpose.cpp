@@ -162,7 +162,7 @@ imshow((row * 33 + column) % 32).title("The bank of each element of tile[32][33]
 //
 // ## Version 3: padded tiles
 //
-// One character changes.
+// Apart from the name, one character changes.
 
 // %%
 // %%profile

@@ -51,11 +51,11 @@ check();
 // ```text
 // 3   1   4   1   5   9   2   6
 //  \ /     \ /     \ /     \ /
-//   4       5      14       8      step 1
+//   4       5      14       8      step = 1
 //    \_____/         \_____/
-//       9              22          step 2
+//       9              22          step = 2
 //        \_____________/
-//              31                  step 4
+//              31                  step = 4
 // ```
 //
 // Each block does that in shared memory, and makes one atomic addition at the end. A thread with no
@@ -148,8 +148,8 @@ auto few = ones<int>(32);
 sum_one_warp<<<1, 32>>>(answer, few);
 
 // %% [markdown]
-// Since 2017, GPUs have not promised that, and the compiler may keep `part[t]` in a register.
-// `__syncwarp()` after each round would mend it. But a warp has something better.
+// GPUs designed since 2017 do not promise that, and on any GPU the compiler may keep `part[t]`
+// in a register. `__syncwarp()` after each round would mend it. But a warp has something better.
 //
 // ## Version 4: shuffles
 //

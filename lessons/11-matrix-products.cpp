@@ -212,13 +212,17 @@ if (!on_simulator()) {
 //
 // Finally, library against library, in double precision, with the data already in place. The CPU
 // sits out once a product has taken it more than a second. On a GPU this cell can take half a
-// minute. The simulator stops at 1,024, and shows only the CPU.
+// minute, and it stops at a size whose three matrices would take over half of the memory. The
+// simulator stops at 1,024, and shows only the CPU.
 
 // %%
+size_t unused, memory;
+cudaMemGetInfo(&unused, &memory);
+
 printf("%6s %12s %12s\n", "size", "CPU ms", "GPU ms");
 double cpu_ms = 0;
 for (int size : {10, 128, 1024, 5000, 8192}) {
-    if (on_simulator() && size > 1024)
+    if (on_simulator() ? size > 1024 : 3 * sizeof(double) * size * size > memory / 2)
         break;
     auto E = uniform<double>(size, size), F = uniform<double>(size, size);
     int runs = size < 1024 ? 5 : 1;

@@ -58,8 +58,8 @@ imshow(change).grey().title("Most of this should be black");
 assert(mean(change) < 20);
 
 // %% [markdown]
-// 254. A byte cannot be negative, so it wraps round. C does the subtraction itself in `int`, so
-//      take the absolute value before storing it.
+// It is 254: a byte cannot be negative, so it wraps round. C does the subtraction itself in `int`,
+// so take the absolute value before storing it.
 
 // %%
 __global__ void difference(byte *out, const byte *a, const byte *b, int n) {
@@ -99,8 +99,8 @@ imshow(mask).grey().title("Mask");
 // marks them out is that they are alone. **Erosion** keeps a pixel only if the whole 3×3 square
 // around it is set. It is a convolution with "and" in place of the sum.
 //
-// **Predict** what it does to a speck, to the ball's outline, and to a one-pixel hole in the ball,
-// if it had one.
+// **Predict** what it does to a speck, to the ball's outline, and to a hole in the ball, if it had
+// one.
 
 // %%
 __global__ void erode(byte *out, const byte *mask, int rows, int columns) {

@@ -152,8 +152,8 @@ loss()
 // 1. At the output, with sigmoids and this loss, D is just the error P − Y, over the number of
 //    flowers.
 // 2. To go back a layer, multiply D by the transposed weights, and then by the slope of that
-//    layer's curve. At an output h, the slope of tanh is 1 − h², and that of the sigmoid is h(1 −
-//    h).
+//    layer's curve. At an output h, the slope of tanh is 1 − h², and that of the sigmoid is
+//    h(1 − h).
 // 3. The gradient of a layer's weights is its transposed input times its D. That of its biases is
 //    the sum of D over the flowers.
 

@@ -1,8 +1,9 @@
 // %% [markdown]
 // # Streams, pools and several devices
 //
-// A GPU can copy in, compute and copy out all at once, with separate hardware for each. So far we
-// have used them one at a time. You will learn
+// Many GPUs can copy in, compute and copy out all at once, with separate hardware for each. (Some
+// copy in only one direction at a time.) So far we have done one thing after another. You will
+// learn
 //
 // - how **streams** and **pinned memory** let copies overlap with kernels;
 // - how an **event** makes one stream wait for another;
@@ -162,15 +163,22 @@ for (int turn = 0; turn < 3; turn++) {
 
 // %% [markdown]
 // CUDA has a pool of its own, behind `cudaMallocAsync` and `cudaFreeAsync`. They take their place
-// in a stream like any other work.
+// in a stream like any other work. Some older cards and drivers lack them, so ask first.
 
 // %%
-float *scratch;
-cudaMallocAsync(&scratch, bytes, streams[0]);
-cudaMemsetAsync(scratch, 0, bytes, streams[0]);
-work<<<n / 256, 256, 0, streams[0]>>>(scratch, n);
-cudaFreeAsync(scratch, streams[0]);
-cudaStreamSynchronize(streams[0]);
+int has_pool = 0;
+cudaDeviceGetAttribute(&has_pool, cudaDevAttrMemoryPoolsSupported, 0);
+
+if (has_pool) {
+    float *scratch;
+    cudaMallocAsync(&scratch, bytes, streams[0]);
+    cudaMemsetAsync(scratch, 0, bytes, streams[0]);
+    work<<<n / 256, 256, 0, streams[0]>>>(scratch, n);
+    cudaFreeAsync(scratch, streams[0]);
+    cudaStreamSynchronize(streams[0]);
+} else {
+    printf("This device has no pool of its own.\n");
+}
 
 // %% [markdown]
 // On a GPU that you share with a class, it is polite to cap your pool. Here is a mistake, on
