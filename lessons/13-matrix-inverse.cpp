@@ -38,8 +38,8 @@ M
 //
 // ## A mistake, on purpose
 //
-// Step 2 changes every element independently, or so it seems. **Predict** which element is both
-// read by one thread and written by another.
+// The subtraction changes every element independently, or so it seems. **Predict** which element is
+// both read by one thread and written by another.
 
 // %%
 // %%expect DataRace
@@ -90,7 +90,7 @@ for (int k = 0; k < 3; k++) {
 //
 // How do you check an inverse when you do not know the answer? Multiply back. The **residual** is
 // the largest element of AX − I, ignoring signs. In `double`, expect something near 1e-16 for a
-// small matrix, growing with its size.
+// small matrix, growing with its size. (This one needs no rounding, and gives 0.)
 //
 // Here is the whole method as a function. Swapping two pointers saves copying the matrix at each
 // step.

@@ -54,7 +54,7 @@ int main() {
 // %% [markdown]
 // On most machines, outside the notebook, you would see only the wrong number, since this program
 // checks nothing. So the way out is in two steps. First make your code work as a cell with `main`,
-// where mistakes are still explained. Then save it.
+// where mistakes are still explained (on a GPU, run `%sanitize full` for that). Then save it.
 //
 // ## A file of its own
 //

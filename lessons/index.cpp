@@ -47,8 +47,8 @@
 // - A cell that starts with `%%expect` goes wrong on purpose. Its report is part of the lesson.
 // - Exercises come last, and a `%check` fails until you have solved its task. `%hint NAME` helps,
 //   and `%solution NAME` explains an answer.
-// - On a large launch, a notice may say that races were looked for in only some of the blocks. That
-//   is not an error: checking is slow, so the notebook samples.
+// - On a large job, a notice may say that races were looked for in only some of the blocks or
+//   launches. That is not an error: checking is slow, so the notebook samples.
 // - The notebooks are yours to change. To get a fresh copy of one, rename it and write out the
 //   course again with `warpbook lessons DIR` or `make lab`.
 //
