@@ -243,7 +243,7 @@ Array<R> elementwise(const wb::DeviceFunction<Signature> &function, const X &...
     return result;
 }
 
-template <class F> Array<float> elementwise(const F &, ...) {
+template <class F, class... X> Array<float> elementwise(const F &, const X &...) {
     static_assert(sizeof(F) == 0,
                   "elementwise takes the name of a __device__ function that returns "
                   "a number, then an Array or a number for each of its parameters");
