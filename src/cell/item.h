@@ -7,8 +7,6 @@
 #include "base/failure.h"
 #include "cell/decl.h"
 
-#include <sys/stat.h>
-
 // Who reads a unit: the host's compiler, NVRTC, or nvcc (which takes the text as it is).
 typedef enum { SIDE_HOST, SIDE_DEVICE, SIDE_WHOLE, SIDE_COUNT } Side;
 
@@ -57,10 +55,6 @@ typedef struct {
     Tokens tokens;
     long long changed_ns; // a file's date when it was read
 } Text;
-
-static inline long long text_date(const struct stat *file) {
-    return file->st_mtim.tv_sec * 1000000000LL + file->st_mtim.tv_nsec;
-}
 
 // The variable behind an ITEM_STORED, or the state of an ITEM_DEVICE_VARIABLE.
 typedef struct {
