@@ -2,7 +2,6 @@
 #include "assist/assist.h"
 
 #include "assist/glossary.h"
-#include "base/text.h"
 #include "cell/lex.h"
 #include "show/show.h"
 

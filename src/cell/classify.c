@@ -2,14 +2,7 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
-#include <string.h>
-
 enum { MAX_MACRO_STEPS = 200 };
-
-static Item *newest(const Index *known, const Token *name) {
-    return name->kind == TOKEN_NAME ? index_newest(known, name->text, (size_t)name->length) : NULL;
-}
 
 void classify_name(Item *item, const char *name) {
     Arena *arena = &item->cell->arena;
@@ -23,16 +16,12 @@ static void name_by(Item *item, const Token *name) {
 
 // A library's macro, such as M_PI or INT_MAX, or one of its integer types.
 static bool is_library_constant(const Token *word) {
-    if (word->length > 2 && text_starts(token_after(word) - 2, "_t"))
-        return true;
-    for (int i = 0; i < word->length; i++)
-        if (islower((unsigned char)word->text[i]))
-            return token_among(word, "uint std numeric_limits") || token_is(word - 2, ">");
-    return true;
+    return decl_looks_like_type(word) || decl_looks_like_macro(word) ||
+           token_among(word, "uint std numeric_limits") || token_is(word - 2, ">");
 }
 
 static bool is_enumerator(const Index *known, const Token *word) {
-    const Item *type = token_is(word - 1, "::") ? newest(known, word - 2) : NULL;
+    const Item *type = token_is(word - 1, "::") ? index_meaning(known, word - 2) : NULL;
     return type && type->declaration.tag && token_is(type->declaration.tag, "enum");
 }
 
@@ -50,7 +39,7 @@ static bool is_constant(const Index *known, const Token *first, const Token *end
         if (at->kind != TOKEN_NAME || is_enumerator(known, at) || decl_is_keyword(at) ||
             token_is(at - 1, "."))
             continue;
-        const Item *item = newest(known, at);
+        const Item *item = index_meaning(known, at);
         if (!item) {
             // In a macro's body an unknown name is one of its parameters, unless it is called.
             if (!is_library_constant(at) && (!*steps || token_is(at + 1, "(")))
@@ -70,7 +59,7 @@ static bool is_constant(const Index *known, const Token *first, const Token *end
 }
 
 static bool is_scalar_type(const Index *known, const Token *type) {
-    const Item *item = type ? newest(known, type) : NULL;
+    const Item *item = index_meaning(known, type);
     if (item)
         return !item_is_class(item);
     return type && (decl_is_type_keyword(type) || is_library_constant(type));
@@ -120,7 +109,7 @@ static void name_declarators(Item *item, const Index *known) {
 
 static void add_owners(Item *item, const Index *known, const Token *first, const Token *end) {
     for (const Token *at = first; at < end; at++) {
-        const Item *type = newest(known, at);
+        const Item *type = index_meaning(known, at);
         if (type && type->kind == ITEM_TYPE && !text_starts(type->scope, "std::"))
             names_add(&item->cell->arena, &item->owners, token_name(&item->cell->arena, at));
     }
@@ -218,7 +207,7 @@ void classify_macro(Item *item, const Index *known) {
         return;
     unsigned qualifiers = IS_QUALIFIER;
     for (const Token *at = name + 1; at < end; at++) {
-        const Item *macro = newest(known, at);
+        const Item *macro = index_meaning(known, at);
         unsigned more =
             macro && macro->kind == ITEM_MACRO ? macro->macro_qualifiers : decl_qualifier(at);
         if (token_is(at, "__attribute__"))
@@ -230,7 +219,7 @@ void classify_macro(Item *item, const Index *known) {
         qualifiers |= more & ~(unsigned)IS_EXTERN;
     }
     // `#ifdef __CUDACC__` often chooses between qualifiers and nothing: take them all.
-    const Item *other = newest(known, name);
+    const Item *other = index_meaning(known, name);
     item->macro_qualifiers =
         qualifiers | (other && other->cell == item->cell ? other->macro_qualifiers : 0);
 }

@@ -191,16 +191,20 @@ static const Token *read_specifiers(const Vocabulary *names, const Token *at, co
     return at < limit ? at : limit;
 }
 
+bool decl_looks_like_type(const Token *word) {
+    return word->length > 2 && text_starts(token_after(word) - 2, "_t");
+}
+
 static NameKind kind_of(const Vocabulary *names, const Token *word) {
     unsigned ignored = 0;
     NameKind kind = names->kind_of(names->self, word, &ignored);
-    bool suffixed = word->length > 2 && text_starts(token_after(word) - 2, "_t");
-    if (kind == NAME_UNKNOWN && (suffixed || token_among(word, "dim3 uint FILE string half")))
+    if (kind == NAME_UNKNOWN &&
+        (decl_looks_like_type(word) || token_among(word, "dim3 uint FILE string half")))
         return NAME_TYPE;
     return decl_is_type_keyword(word) ? NAME_TYPE : kind;
 }
 
-static bool looks_like_macro(const Token *word) {
+bool decl_looks_like_macro(const Token *word) {
     for (int i = 0; i < word->length; i++)
         if (islower((unsigned char)word->text[i]))
             return false;
@@ -225,7 +229,7 @@ static bool holds_parameters(const Vocabulary *names, const Token *open) {
         return false;
     while (token_among(at, "* & &&"))
         at++;
-    return token_among(at, ", )") || (at->kind == TOKEN_NAME && !looks_like_macro(first.type));
+    return token_among(at, ", )") || (at->kind == TOKEN_NAME && !decl_looks_like_macro(first.type));
 }
 
 // What may follow a function's parameters, up to its body, its = or its ;.

@@ -71,3 +71,7 @@ const Token *decl_skip_angles(const Token *open, const Token *limit);
 unsigned decl_qualifier(const Token *word); // 0 if it is none
 bool decl_is_type_keyword(const Token *word);
 bool decl_is_keyword(const Token *word);
+
+// Guesses at a library's name from its spelling: size_t, and INT_MAX.
+bool decl_looks_like_type(const Token *word);
+bool decl_looks_like_macro(const Token *word);

@@ -36,8 +36,13 @@ Item *index_newest(const Index *index, const char *name, size_t length) {
     return NULL;
 }
 
+Item *index_meaning(const Index *index, const Token *name) {
+    return name && name->kind == TOKEN_NAME ? index_newest(index, name->text, (size_t)name->length)
+                                            : NULL;
+}
+
 static NameKind kind_of(void *self, const Token *name, unsigned *qualifiers) {
-    const Item *item = index_newest(self, name->text, (size_t)name->length);
+    const Item *item = index_meaning(self, name);
     if (!item)
         return NAME_UNKNOWN;
     if (item->kind != ITEM_MACRO)

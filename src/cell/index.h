@@ -27,5 +27,8 @@ const Entry *index_owned_by(const Index *index, const char *type);
 // The newest item of that name that is not replaced, here or in an older index; or NULL.
 Item *index_newest(const Index *index, const char *name, size_t length);
 
+// The same for a token, which may be NULL or no name.
+Item *index_meaning(const Index *index, const Token *name);
+
 // What the declaration reader should know of these names.
 Vocabulary index_vocabulary(const Index *index);

@@ -56,7 +56,7 @@ bool item_same_text(const Item *a, const Item *b) {
         strcmp(a_start ? a_start : "", b_start ? b_start : "") != 0)
         return false;
     for (const Token *x = a->first, *y = b->first; x < a->end; x++, y++)
-        if (x->length != y->length || memcmp(x->text, y->text, (size_t)x->length) != 0)
+        if (!token_same(x, y))
             return false;
     return true;
 }

@@ -33,7 +33,7 @@ static bool is_plain_library_type(const Token *name) {
 }
 
 static void follow(Walk *walk, const Token *name, bool is_type) {
-    Item *item = index_newest(walk->index, name->text, (size_t)name->length);
+    Item *item = index_meaning(walk->index, name);
     if (!item ||
         (item->kind != ITEM_TYPE && item->kind != ITEM_CONSTANT && item->kind != ITEM_MACRO)) {
         walk->layout.holds_pointers |= is_type && !is_plain_library_type(name);

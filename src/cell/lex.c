@@ -242,9 +242,18 @@ Tokens lex_directive(Arena *arena, const Token *directive) {
     return lex_from(arena, lexer, false);
 }
 
+const Token *lex_macro_parameters(Tokens define) {
+    const Token *open = define.first + 2;
+    return token_is(open, "(") && token_after(open - 1) == open->text ? open : NULL;
+}
+
 bool token_is(const Token *token, const char *text) {
     return *token->text == *text && strncmp(token->text, text, (size_t)token->length) == 0 &&
            !text[token->length];
+}
+
+bool token_same(const Token *a, const Token *b) {
+    return a->length == b->length && memcmp(a->text, b->text, (size_t)a->length) == 0;
 }
 
 bool token_among(const Token *token, const char *words) {

@@ -50,7 +50,11 @@ Tokens lex(Arena *arena, const char *text, bool directives);
 // The tokens of a directive after its #, placed where they stand in the whole text.
 Tokens lex_directive(Arena *arena, const Token *directive);
 
+// The ( that opens the parameters of a #define, given its tokens; NULL if it has none.
+const Token *lex_macro_parameters(Tokens define);
+
 bool token_is(const Token *token, const char *text);
+bool token_same(const Token *a, const Token *b);
 bool token_among(const Token *token, const char *words); // separated by spaces
 bool token_opens(const Token *token);                    // ( [ or {
 const Token *token_skip(const Token *token);             // the next, past a whole bracketed run

@@ -4,12 +4,8 @@
 #include "cell/headers.h"
 #include "cell/launches.h"
 
-#include <string.h>
-
 static const Item *named(const Proposal *proposal, const Token *name) {
-    const Item *item = name && name->kind == TOKEN_NAME
-                           ? index_newest(&proposal->index, name->text, (size_t)name->length)
-                           : NULL;
+    const Item *item = index_meaning(&proposal->index, name);
     return item && (item->cell == proposal->cell || !proposal->cell->is_program) ? item : NULL;
 }
 
@@ -117,9 +113,8 @@ static Failure *check_initialisers(const Proposal *proposal, const Item *item) {
             if (token_among(at, "sizeof decltype") ||
                 (token_is(at, "[") && token_among(at - 1, "= ( ,")))
                 break; // what follows need not read it
-            if (at->length != one.name->length ||
-                memcmp(at->text, one.name->text, (size_t)at->length) != 0 ||
-                token_among(at - 1, "& . -> :: new") || token_among(at + 1, ":: <"))
+            if (!token_same(at, one.name) || token_among(at - 1, "& . -> :: new") ||
+                token_among(at + 1, ":: <"))
                 continue;
             Failure *failure =
                 failure_new(FAIL_COMPILE_ERROR, token_place(&item->text->source, at),

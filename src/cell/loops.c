@@ -10,10 +10,6 @@ typedef struct {
     bool reaches_top; // or else the counter stops one short of it
 } Loop;
 
-static bool same_text(const Token *a, const Token *b) {
-    return a->length == b->length && !memcmp(a->text, b->text, (size_t)a->length);
-}
-
 static const Token *statement_end(const Token *at, const Token *limit) {
     while (at < limit && !token_among(at, "; {"))
         at = token_skip(at);
@@ -38,7 +34,7 @@ static bool read_loop(const Token *keyword, const Token *limit, Loop *loop) {
 // The N of the nearest `type name[N]` above the loop, or NULL.
 static const Token *declared_size(const Token *first, const Loop *loop, const Token *name) {
     for (const Token *at = loop->keyword - 1; at > first; at--)
-        if (same_text(at, name) && token_is(at + 1, "[") && token_is(at + 3, "]") &&
+        if (token_same(at, name) && token_is(at + 1, "[") && token_is(at + 3, "]") &&
             (at[-1].kind == TOKEN_NAME || token_is(at - 1, ",")) &&
             !token_among(at - 1, "return else") && token_among(at + 4, "; = , {"))
             return at + 2;
@@ -47,7 +43,7 @@ static const Token *declared_size(const Token *first, const Loop *loop, const To
 
 // `use` is name[counter] or name[counter + 1].
 static bool goes_too_far(const Token *first, const Loop *loop, const Token *use) {
-    if (use->kind != TOKEN_NAME || !token_is(use + 1, "[") || !same_text(use + 2, loop->counter))
+    if (use->kind != TOKEN_NAME || !token_is(use + 1, "[") || !token_same(use + 2, loop->counter))
         return false;
     bool next = token_is(use + 3, "+") && token_is(use + 4, "1");
     const Token *size =
@@ -57,7 +53,7 @@ static bool goes_too_far(const Token *first, const Loop *loop, const Token *use)
     long beyond = loop->reaches_top + next;
     if (size->kind == TOKEN_NUMBER && loop->top->kind == TOKEN_NUMBER)
         return strtol(loop->top->text, NULL, 0) > strtol(size->text, NULL, 0) - beyond;
-    return beyond && same_text(size, loop->top);
+    return beyond && token_same(size, loop->top);
 }
 
 static bool overruns(const Token *first, const Loop *loop) {

@@ -72,8 +72,7 @@ static bool is_orphaned_member(const Proposal *proposal, const Item *item) {
     if (!class || class->item->prototype)
         return false;
     for (const Token *at = class->item->first; at < class->item->end; at++) {
-        if (at->length != member->name->length ||
-            memcmp(at->text, member->name->text, (size_t)at->length) != 0 ||
+        if (!token_same(at, member->name) ||
             (member->parameters && !token_is(at + 1, "(") && !token_is(at, "operator")))
             continue;
         const Token *end = at;

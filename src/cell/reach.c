@@ -192,7 +192,7 @@ static void declare(Walk *walk, Item *function) {
         return;
     ItemList needs = {0};
     for (const Token *at = function->first; at < function->declaration.body; at++) {
-        Item *need = index_newest(&walk->reach->proposal->index, at->text, (size_t)at->length);
+        Item *need = index_meaning(&walk->reach->proposal->index, at);
         if (need && (need->mark & REACHED) && need->kind <= ITEM_CONSTANT && !is_fixed(walk, need))
             VEC_PUSH(&needs, need);
     }

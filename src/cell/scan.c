@@ -171,7 +171,7 @@ static const Token *scan_declaration(Scanner *scanner, const Context *context,
 
 // A macro that stands alone on its line, as one that makes a whole definition does.
 static const Token *lone_macro_end(const Scanner *scanner, const Token *at) {
-    const Item *macro = index_newest(&scanner->index, at->text, (size_t)at->length);
+    const Item *macro = index_meaning(&scanner->index, at);
     if (!macro || macro->kind != ITEM_MACRO)
         return NULL;
     bool called = token_is(at + 1, "(");

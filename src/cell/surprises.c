@@ -1,14 +1,10 @@
 #include "cell/surprises.h"
 
-#include "base/text.h"
-
-#include <string.h>
-
 // What the token names, unless that is one of the item's own locals or a member.
 static const Item *named(const Proposal *proposal, const Item *item, const Token *at) {
-    if (at->kind != TOKEN_NAME || token_among(at - 1, ". ->"))
+    if (token_among(at - 1, ". ->"))
         return NULL;
-    const Item *found = index_newest(&proposal->index, at->text, (size_t)at->length);
+    const Item *found = index_meaning(&proposal->index, at);
     if (!found || (found->cell != proposal->cell && proposal->cell->is_program))
         return NULL;
     const char *name = token_name(&proposal->cell->arena, at);
@@ -61,7 +57,7 @@ static bool warn_of_device_variable(const Proposal *proposal, const Item *item, 
 static bool captures_copy(const Token *open, const Token *name) {
     bool copies = token_is(open + 1, "=");
     for (const Token *at = open + 1; at < open->partner; at++)
-        if (at->length == name->length && memcmp(at->text, name->text, (size_t)at->length) == 0)
+        if (token_same(at, name))
             copies = token_among(at - 1, "[ ,") && token_among(at + 1, "] ,");
     return copies;
 }

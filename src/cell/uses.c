@@ -85,7 +85,7 @@ static void use_directive(Walk *walk, const Token *directive) {
     const Token *body = tokens.first + 1, *parameters = NULL;
     if (token_is(tokens.first, "define") && body < tokens.end) {
         body++;
-        parameters = token_is(body, "(") && token_after(body - 1) == body->text ? body : NULL;
+        parameters = lex_macro_parameters(tokens);
     }
     Table own = {0};
     for (const Token *at = body; at < tokens.end; at++) {

@@ -1,7 +1,6 @@
 #include "cell/views.h"
 
 #include "base/files.h"
-#include "base/text.h"
 #include "cell/clean.h"
 #include "cell/headers.h"
 #include "cell/launches.h"
@@ -9,7 +8,6 @@
 #include "cell/uses.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     Item *item;
@@ -51,9 +49,8 @@ static void rewrite_directive(Split *split, const Token *directive) {
     Edits edits = {0};
     rename_nvcc_macros(tokens.first, tokens.end, &edits);
     if (token_is(tokens.first, "define") && tokens.first + 2 < tokens.end) {
-        const Token *body = tokens.first + 2;
-        if (token_is(body, "(") && token_after(body - 1) == body->text)
-            body = token_skip(body);
+        const Token *parameters = lex_macro_parameters(tokens);
+        const Token *body = parameters ? token_skip(parameters) : tokens.first + 2;
         launch_rewrite(split->arena, body, tokens.end, &edits);
     }
     if (!edits.count)
@@ -81,8 +78,7 @@ static const char *device_stand_in(Split *split, const Token *class, const Decla
     int number = (int)(member->first - split->item->first);
     if (member->qualifiers & IS_VIRTUAL)
         return arena_printf(split->arena, "virtual __device__ void wb_host_only_%d() {}", number);
-    if (!class || member->type || token_is(name - 1, "~") || name->length != class->length ||
-        memcmp(name->text, class->text, (size_t)name->length) != 0)
+    if (!class || member->type || token_is(name - 1, "~") || !token_same(name, class))
         return "";
     if (token_is(name + 2, ")") && body && token_is(body, "{") && token_is(body + 1, "}"))
         return arena_printf(split->arena, "__device__ %.*s() {}", name->length, name->text);

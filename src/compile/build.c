@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/toolkit.h"
-#include "cell/launches.h"
 #include "compile/advice.h"
 #include "compile/instances.h"
 #include "compile/nvcc.h"

@@ -1,7 +1,6 @@
 #include "compile/instances.h"
 
 #include "base/demangle.h"
-#include "base/text.h"
 #include "compile/elf.h"
 
 #include <stdlib.h>

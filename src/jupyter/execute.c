@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "jupyter/history.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {

@@ -8,7 +8,6 @@
 #include "base/version.h"
 #include "jupyter/history.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 json_t *requests_error(const Failure *failure) {

@@ -48,16 +48,11 @@ static Failure *with_exercise(const MagicCall *call, const char *usage, const ch
     return failure;
 }
 
-static void display(const MagicCall *call, json_t *bundle) {
-    const Frontend *frontend = session_frontend(call->session);
-    frontend->display(frontend->self, DISPLAY_NEW, bundle);
-}
-
 // Empties the buffer.
 static void display_markdown(const MagicCall *call, Buf *markdown) {
     json_t *bundle = show_bundle(markdown, NULL), *data = json_object_get(bundle, "data");
     json_object_set(data, "text/markdown", json_object_get(data, "text/plain"));
-    display(call, bundle);
+    session_display(call->session, bundle);
 }
 
 // Returns the new count; or 0 if it cannot be kept, which need not stop the student.
@@ -170,8 +165,9 @@ static void show_progress(const MagicCall *call, const Exercise *all, size_t cou
         json_array_append_new(rows, progress_row(&all[i], done));
     }
     char *title = mem_printf("%zu of %zu exercises solved", solved, count);
-    display(call,
-            show_table(title, (const char *[]){"Exercise", "Lesson", "Task", "", NULL}, rows));
+    session_display(
+        call->session,
+        show_table(title, (const char *[]){"Exercise", "Lesson", "Task", "", NULL}, rows));
     free(title);
     json_decref(rows);
 }

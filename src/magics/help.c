@@ -23,18 +23,13 @@ static Failure *unknown_name(const MagicCall *call) {
     return failure;
 }
 
-static void display(const MagicCall *call, json_t *bundle) {
-    const Frontend *frontend = session_frontend(call->session);
-    frontend->display(frontend->self, DISPLAY_NEW, bundle);
-}
-
 Failure *magic_describe(const MagicCall *call) {
     if (!*call->args)
         return magic_help(call);
     json_t *data = assist_describe(call->session, call->args);
     if (!data)
         return unknown_name(call);
-    display(call, json_pack("{so s{}}", "data", data, "metadata"));
+    session_display(call->session, json_pack("{so s{}}", "data", data, "metadata"));
     return NULL;
 }
 
@@ -46,9 +41,10 @@ Failure *magic_help(const MagicCall *call) {
     json_t *rows = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(rows, json_pack("[ss]", magics[i].usage, magics[i].summary));
-    display(call, show_table("Cells hold CUDA C++, and names last from one to the next. Tab "
-                             "completes a name and Shift-Tab describes it.",
-                             NULL, rows));
+    session_display(call->session,
+                    show_table("Cells hold CUDA C++, and names last from one to the next. Tab "
+                               "completes a name and Shift-Tab describes it.",
+                               NULL, rows));
     json_decref(rows);
     return NULL;
 }

@@ -120,7 +120,7 @@ Failure *magic_sanitize(const MagicCall *call) {
         return failure_new(FAIL_USAGE_ERROR, call->place,
                            "%%sanitize takes off, auto or full, not `%s`", call->args);
     if (*call->args)
-        magic_set_option(call->session, "sanitize", json_string(call->args));
+        json_object_set_new(call->session->options, "sanitize", json_string(call->args));
     else
         session_notice(call->session, "Checking is set to %s.",
                        text_field(call->session->options, "sanitize", ""));
@@ -188,7 +188,7 @@ Failure *magic_program(const MagicCall *call) {
     Words words = {0};
     Failure *failure = words_split(&arena, call->args, call->place, &words);
     VEC_PUSH(&words, NULL);
-    failure = failure ? failure : magic_run_program(call, (ProgramSpec){.args = words.at}, NULL);
+    failure = failure ? failure : magic_run_program(call, (ProgramSpec){.args = words.at});
     free(words.at);
     arena_free(&arena);
     return failure;

@@ -154,8 +154,7 @@ static Failure *run_here(const Request *request, const ProgramSpec *spec) {
     const MagicCall *call = request->call;
     if (request->profile || request->timeit)
         return run_under(call, spec, request->profile ? magic_profile : magic_time);
-    return spec->label ? session_run_program(call->session, spec)
-                       : magic_run_program(call, *spec, NULL);
+    return spec->label ? session_run_program(call->session, spec) : magic_run_program(call, *spec);
 }
 
 static Failure *build_and_run(Request *request, const char *label, const char *code) {

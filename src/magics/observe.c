@@ -78,9 +78,7 @@ Failure *magic_ptx(const MagicCall *call) {
         return failure;
     SourceMap sources = source_map_from_json(json_object_get(compiled, "sources"));
     failure = ptx_view(text_field(compiled, "ptx", ""), &sources, call->args, call->place, &bundle);
-    const Frontend *frontend = session_frontend(call->session);
-    if (bundle)
-        frontend->display(frontend->self, DISPLAY_NEW, bundle);
+    session_display(call->session, bundle);
     source_map_free(&sources);
     json_decref(compiled);
     return failure;

@@ -1,5 +1,4 @@
 // %timeit and %%timeit. The code is compiled once, as a lambda that src/arrays/timing.c calls.
-#include "base/text.h"
 #include "cell/lex.h"
 #include "magics/magics.h"
 
@@ -103,7 +102,7 @@ Failure *magic_timeit(const MagicCall *call) {
                call->body ? "\n" : " ");
     add_kept(&text, code);
     buf_puts(&text, "; });");
-    failure = magic_run_code(call, buf_text(&text), NULL, NULL);
+    failure = magic_run_code(call, buf_text(&text));
     buf_free(&text);
     return failure;
 }

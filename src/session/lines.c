@@ -201,9 +201,7 @@ Failure *lines_execute(Session *session, const char *text, size_t length) {
 
 // ---- For magics
 
-// Runs the text with the options and the report's destination changed for that long.
-static Failure *run_under(const MagicCall *call, const char *code, const json_t *options,
-                          json_t **report) {
+Failure *magic_run_body(const MagicCall *call, const json_t *options, json_t **report) {
     Session *session = call->session;
     json_t *outer_options = session->options, **outer_report = session->report;
     if (options) {
@@ -214,10 +212,8 @@ static Failure *run_under(const MagicCall *call, const char *code, const json_t 
         *report = NULL;
         session->report = report;
     }
-    Failure *failure = code
-                           ? run_padded(session, call->place.line, code, strlen(code), execute_code)
-                           : run_padded(session, call->place.line + 1, call->body,
-                                        strlen(call->body), lines_execute);
+    Failure *failure =
+        run_padded(session, call->place.line + 1, call->body, strlen(call->body), lines_execute);
     if (options) {
         json_decref(session->options);
         session->options = outer_options;
@@ -230,29 +226,18 @@ static Failure *run_under(const MagicCall *call, const char *code, const json_t 
     return failure;
 }
 
-Failure *magic_run_body(const MagicCall *call, const json_t *options, json_t **report) {
-    return run_under(call, NULL, options, report);
-}
-
-Failure *magic_run_code(const MagicCall *call, const char *code, const json_t *options,
-                        json_t **report) {
+Failure *magic_run_code(const MagicCall *call, const char *code) {
     call->session->whole = call->place.source->text;
-    Failure *failure = run_under(call, code, options, report);
+    Failure *failure =
+        run_padded(call->session, call->place.line, code, strlen(code), execute_code);
     call->session->whole = NULL;
     return failure;
 }
 
-Failure *magic_run_program(const MagicCall *call, ProgramSpec spec, const json_t *options) {
+Failure *magic_run_program(const MagicCall *call, ProgramSpec spec) {
     ProgramSpec outer = call->session->spec;
     call->session->spec = spec;
-    Failure *failure = run_under(call, NULL, options, NULL);
+    Failure *failure = magic_run_body(call, NULL, NULL);
     call->session->spec = outer;
     return failure;
-}
-
-void magic_set_option(Session *session, const char *name, json_t *value) {
-    if (json_is_null(value))
-        json_object_del(session->options, name);
-    else
-        json_object_set_new(session->options, name, value);
 }

@@ -24,12 +24,11 @@ const Magic *magic_table(size_t *count);
 // Reports from here also carry "compile_ms" and "wall_ms".
 Failure *magic_run_body(const MagicCall *call, const json_t *options, json_t **report);
 
-// The same for `code`, which stands where the magic's line is.
-Failure *magic_run_code(const MagicCall *call, const char *code, const json_t *options,
-                        json_t **report);
+// Runs `code`, which has no magics, as if it stood where the magic's line is.
+Failure *magic_run_code(const MagicCall *call, const char *code);
 
 // Runs a cell magic's body as a program; the spec's label and code are filled in for you.
-Failure *magic_run_program(const MagicCall *call, ProgramSpec spec, const json_t *options);
+Failure *magic_run_program(const MagicCall *call, ProgramSpec spec);
 
 // A snippet that tries out the notebook's definitions.
 typedef struct {
@@ -43,9 +42,6 @@ typedef struct {
 // notebook as it was. Refuses, with CheckFailed, to use a definition that the user has since tried
 // to replace with one that did not compile.
 Failure *magic_run_apart(const MagicCall *call, const Apart *apart);
-
-// Sets an option that every later rt_cell_begin receives. Takes `value`.
-void magic_set_option(Session *session, const char *name, json_t *value);
 
 // Compiles what the named kernel needs, and gives {"ptx": text, "sources": a SourceMap}.
 Failure *magic_kernel_ptx(const MagicCall *call, const char *kernel, json_t **compiled);

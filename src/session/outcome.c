@@ -72,7 +72,7 @@ static Failure *explain_silence(Link *worker, bool program) {
     if (refused)
         return failure_new(FAIL_INTERRUPTED, NO_PLACE,
                            "interrupted; the code did not stop within a second, so it was killed");
-    return program && status == 0 ? NULL : crash_explain_status(status, NO_PLACE);
+    return program && status == 0 ? NULL : crash_explain_status(status);
 }
 
 Outcome outcome_await(Session *session, Link *worker, const Proposal *proposal,

@@ -142,7 +142,7 @@ void recovery_restore(Session *session) {
 
 static void explain_idle_death(Session *session) {
     bool had_anything = session->worker.used;
-    Failure *why = crash_explain_status(link_stop(&session->worker), NO_PLACE);
+    Failure *why = crash_explain_status(link_stop(&session->worker));
     Buf account = {0};
     recovery_abandon_worker(session, &account);
     if (had_anything)

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "worker/run.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 

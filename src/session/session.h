@@ -35,6 +35,7 @@ typedef struct {
 Failure *session_run_program(Session *session, const ProgramSpec *spec);
 
 const Frontend *session_frontend(const Session *session);
+void session_display(Session *session, json_t *bundle); // takes it; NULL shows nothing
 void session_notice(Session *session, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -71,4 +71,3 @@ void recovery_forget(Snapshot *snapshot);
 
 // The worker's answer to "describe", which the caller owns.
 Failure *session_describe(Session *session, bool with_device, json_t **answer);
-void session_display(Session *session, json_t *bundle); // takes it; NULL shows nothing

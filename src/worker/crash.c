@@ -71,9 +71,9 @@ Failure *crash_explain(Crash crash, Place place) {
     }
 }
 
-Failure *crash_explain_status(int status, Place place) {
+Failure *crash_explain_status(int status) {
     if (WIFSIGNALED(status))
-        return crash_explain((Crash){.signal = WTERMSIG(status), .address = UINTPTR_MAX}, place);
-    return failure_new(FAIL_EXIT_STATUS, place, "the process that runs cells exited with status %d",
-                       WEXITSTATUS(status));
+        return crash_explain((Crash){.signal = WTERMSIG(status), .address = UINTPTR_MAX}, NO_PLACE);
+    return failure_new(FAIL_EXIT_STATUS, NO_PLACE,
+                       "the process that runs cells exited with status %d", WEXITSTATUS(status));
 }

@@ -15,4 +15,4 @@ typedef struct {
 Failure *crash_explain(Crash crash, Place place);
 
 // For a process that ended with this status from waitpid, and no last word.
-Failure *crash_explain_status(int status, Place place);
+Failure *crash_explain_status(int status);

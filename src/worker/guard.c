@@ -230,7 +230,7 @@ static Failure *explain(Ending ending) {
     return failure ? failure : crash_explain(guard.crash, place);
 }
 
-Failure *guard_run(Module *module, void (*code)(void *self), void *self, bool *completed) {
+Failure *guard_run(Module *module, void (*code)(void *self), void *self) {
     Ending ending = (Ending)sigsetjmp(guard.exit, 1);
     if (ending == RETURNED) {
         guard.module = module;
@@ -245,7 +245,6 @@ Failure *guard_run(Module *module, void (*code)(void *self), void *self, bool *c
     }
     guard.running = false;
     guard.module = NULL;
-    *completed = ending == RETURNED;
     if (interrupt_pending()) {
         if (module)
             loader_allow_running(module, true);

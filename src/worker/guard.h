@@ -10,8 +10,7 @@
 void guard_install(void);
 
 // Runs `code`, which runs the module (if there is one), and returns what cut it short, or NULL.
-// `completed` is false if anything did, a quiet guard_leave included.
-Failure *guard_run(Module *module, void (*code)(void *self), void *self, bool *completed);
+Failure *guard_run(Module *module, void (*code)(void *self), void *self);
 
 // Ends the running code; `failure` may be NULL. From another thread it ends the worker too.
 _Noreturn void guard_leave(Failure *failure);

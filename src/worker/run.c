@@ -9,7 +9,6 @@
 #include "worker/console.h"
 #include "worker/guard.h"
 #include "worker/imports.h"
-#include "worker/lines.h"
 #include "worker/uplink.h"
 #include "worker/variables.h"
 
@@ -240,18 +239,16 @@ static nlink_t thread_count(void) {
 
 static void run_guarded(json_t *more) {
     const char *unbound = NULL;
-    bool completed = false;
     bool threaded = cell.module && !cell.is_program;
     nlink_t threads = threaded ? thread_count() : 0;
     rt_cell_begin(field("options"));
-    Failure *failure = guard_run(cell.module, load_and_run, &unbound, &completed);
+    Failure *failure = guard_run(cell.module, load_and_run, &unbound);
     if (failure && threaded && cell.module->starts_threads && thread_count() > threads)
         cell.condemned = true; // they may be using the stack that we have just left
-    completed |= !failure;
 
-    arrays_cell_end(completed);
+    arrays_cell_end(!failure);
     json_t *report = NULL;
-    Failure *late = rt_cell_end(completed, &report);
+    Failure *late = rt_cell_end(!failure, &report);
     // A launch that failed unnoticed is the reason for a bad status or assert, so it comes first.
     bool is_symptom =
         failure && (failure->kind == FAIL_EXIT_STATUS || failure->kind == FAIL_ASSERTION_FAILED);
