@@ -1,11 +1,17 @@
 // Explains an index outside its array. The causes are tried from the most telling evidence down.
+#include "base/text.h"
 #include "check/allocation.h"
 #include "check/explain.h"
 #include "check/strip.h"
+#include "check/subscript.h"
 
 #include <string.h>
 
 enum { LINES_ABOVE = 8 }; // how far to look for the loop or guard around a line
+
+#define FIX_AN_EDGE_IN_2D                                                                          \
+    "Fix: test the neighbour's row and its column separately, and skip it or clamp it when "       \
+    "either is out of range."
 
 typedef struct {
     const CheckLaunch *call;
@@ -14,7 +20,9 @@ typedef struct {
     Place place;
     Variable array;
     int64_t count, lowest, highest; // in elements
-    int64_t threads;                // that share the array
+    Subscript index;
+    int64_t thread;  // the number of the one reported, among `threads`
+    int64_t threads; // that share the array
 } Overrun;
 
 // The name of an integer parameter whose value lies in [low, high], with that value.
@@ -55,6 +63,16 @@ static bool sized_by_hand(const Overrun *o) {
     return allocation && !allocation->described && !allocation->element_size && !o->region->name;
 }
 
+// The end of the array, as the kernel can name it.
+static Phrase limit_of(const Overrun *o) {
+    Name parameter = size_parameter(o, o->count);
+    return *parameter.text ? phrase("%s", parameter.text) : phrase("%lld", (long long)o->count);
+}
+
+static bool is_flat(const Overrun *o) {
+    return o->call->launch.block.y == 1 && o->call->launch.grid.y == 1;
+}
+
 static bool blame_launch_size(const Overrun *o) {
     if (!o->region->dynamic)
         return false;
@@ -74,6 +92,25 @@ static bool blame_launch_size(const Overrun *o) {
                  "Fix: give the size in bytes. For the elements used so far, that is:" CODE
                  "%s<<<blocks, threads, %lld * %s>>>(...)",
                  o->call->name, (long long)o->highest + 1, words_sizeof(&o->array).text);
+    return true;
+}
+
+// The grid was made for the elements that there are, so it is the size argument that is wrong.
+static bool blame_bytes_as_count(const Overrun *o) {
+    int64_t bytes = (int64_t)o->region->size;
+    Name parameter = size_parameter(o, bytes);
+    if (!*parameter.text || o->index.loops || o->highest >= o->threads || o->threads >= bytes ||
+        o->threads - o->count >= (int64_t)sim_volume(o->call->launch.block) ||
+        sim_volume(o->call->launch.grid) == 1)
+        return false;
+    failure_note(
+        o->failure,
+        "Why: the kernel was told that %s is %s, which is the size of %s in bytes. It has %s.",
+        parameter.text, words_number(bytes).text, words_host_name(&o->array),
+        words_count(o->count, "element").text);
+    failure_note(o->failure,
+                 "Fix: pass the number of elements as %s. Bytes are for cudaMalloc and cudaMemcpy.",
+                 parameter.text);
     return true;
 }
 
@@ -112,22 +149,55 @@ static bool blame_sizeof_pointer(const Overrun *o) {
     return true;
 }
 
-static bool blame_negative_index(const Overrun *o) {
-    if (o->lowest >= 0)
+// The name of a parameter that points to plain or signed chars, if the line or those above use it.
+static Name signed_bytes(const Overrun *o) {
+    for (size_t i = 0; i < o->call->launch.kernel->parameter_count; i++) {
+        Declaration parameter = words_parameter(o->call, i);
+        if (text_equal(parameter.type.text, "char") &&
+            above_has(o, phrase("%s[", parameter.name.text).text))
+            return parameter.name;
+    }
+    return (Name){{0}};
+}
+
+static bool blame_data(const Overrun *o) {
+    if (!o->index.from_data)
         return false;
-    failure_note(o->failure, "Why: the index went below 0. This usually happens at an edge, where "
-                             "the first thread looks for a neighbour that it does not have.");
-    if (o->call->launch.block.y > 1 || o->call->launch.grid.y > 1)
-        failure_note(o->failure, "Fix: test the neighbour's row and its column separately, and "
-                                 "skip it or clamp it when either is out of range.");
-    else
-        failure_note(o->failure, "Fix: treat the edge apart, as in:" CODE "if (i >= %lld) { ... }",
-                     (long long)-o->lowest);
+    Name bytes = o->lowest < 0 && o->lowest >= INT8_MIN ? signed_bytes(o) : (Name){{0}};
+    if (*bytes.text) {
+        failure_note(o->failure,
+                     "Why: the index comes from %s, and a char is signed: bytes above 127, such as "
+                     "those of accented letters, count as negative.",
+                     bytes.text);
+        failure_note(o->failure, "Fix: declare %s as unsigned char, or cast its element to that.",
+                     bytes.text);
+        return true;
+    }
+    failure_note(o->failure,
+                 "Why: the index, %s, depends on values in another array, and for "
+                 "this thread's value it does not fit.",
+                 o->index.text.text);
+    failure_note(o->failure,
+                 "Fix: try the formula on the smallest and the largest value that the "
+                 "data can hold. Test or clamp the index, or make %s larger.",
+                 words_host_name(&o->array));
     return true;
 }
 
+static void blame_negative_index(const Overrun *o) {
+    failure_note(o->failure, "Why: the index went below 0. This usually happens at an edge, where "
+                             "the first thread looks for a neighbour that it does not have.");
+    if (!is_flat(o))
+        failure_note(o->failure, FIX_AN_EDGE_IN_2D);
+    else
+        failure_note(o->failure, "Fix: treat the edge apart, as in:" CODE "if (i >= %lld) { ... }",
+                     (long long)-o->lowest);
+}
+
 static bool blame_inclusive_test(const Overrun *o) {
-    if (o->highest != o->count || !above_has(o, "<="))
+    bool inclusive =
+        *o->index.text.text ? o->index.inclusive && !o->index.around : above_has(o, "<=");
+    if (o->highest != o->count || !inclusive)
         return false;
     failure_note(o->failure,
                  "Why: the index went exactly one too far, and there is a <= nearby. Counting "
@@ -162,20 +232,124 @@ static bool blame_wrong_size_argument(const Overrun *o) {
 
 static bool blame_neighbour(const Overrun *o) {
     bool adds = words_line_has(o->place, "+ 1]") || words_line_has(o->place, "+1]");
-    if (!adds || o->highest != o->count)
+    if (!o->index.around && (!adds || o->highest != o->count))
         return false;
-    failure_note(o->failure, "Why: the index has 1 added to it, so the thread with the last "
-                             "element looks for a neighbour beyond the end.");
+    failure_note(o->failure,
+                 "Why: the index has %s added to it, so the thread with the last "
+                 "element looks for a neighbour beyond the end.",
+                 o->index.around ? "an offset" : "1");
     if (o->region->kind == SIM_REGION_SHARED)
         failure_note(o->failure,
                      "Fix: leave room for the neighbours at the edges (the halo): declare %s with "
                      "at least %s.",
                      o->array.name.text, words_count(o->highest + 1, "element").text);
+    else if (!is_flat(o))
+        failure_note(o->failure, FIX_AN_EDGE_IN_2D);
+    else
+        failure_note(o->failure, "Fix: treat the edge apart, as in:" CODE "if (%s < %s) { ... }",
+                     o->index.around ? o->index.text.text : "i + 1", limit_of(o).text);
+    return true;
+}
+
+static bool blame_mirror(const Overrun *o) {
+    if (!o->index.mirrored || o->highest != o->count || o->thread != 0)
+        return false;
+    failure_note(
+        o->failure,
+        "Why: %s counts back from the end, but starts one too far. The last of %s is number %lld.",
+        o->index.text.text, words_count(o->count, "element").text, (long long)o->count - 1);
+    failure_note(o->failure, "Fix: subtract one more:" CODE "%s[%s - 1]", o->array.name.text,
+                 o->index.text.text);
+    return true;
+}
+
+static bool blame_too_few_for_blocks(const Overrun *o) {
+    int64_t blocks = (int64_t)sim_volume(o->call->launch.grid);
+    if (!o->index.by_block || o->index.by_thread || o->highest != blocks - 1)
+        return false;
+    failure_note(o->failure, "Why: each block has one element of %s, and %s were launched.",
+                 o->array.name.text, words_count(blocks, "block").text);
+    failure_note(o->failure,
+                 "Fix: size %s by the same number of blocks that the launch uses, rounded up in "
+                 "the same way.",
+                 words_host_name(&o->array));
+    return true;
+}
+
+// As for the three colours of a pixel.
+static bool blame_factor(const Overrun *o) {
+    int64_t factor = o->index.factor;
+    if (factor < 2 || factor > 4 || o->highest / factor != o->count - 1)
+        return false;
+    failure_note(o->failure,
+                 "Why: the index, %s, is multiplied by %lld, so it needs %s where there are %s.",
+                 o->index.text.text, (long long)factor,
+                 words_count(factor * o->count, "element").text, words_number(o->count).text);
+    if (sized_by_hand(o))
+        explain_origin(o->failure, o->call, o->region);
+    failure_note(o->failure, "Fix: make %s %lld times as large, or let fewer threads do this.",
+                 words_host_name(&o->array), (long long)factor);
+    return true;
+}
+
+static bool blame_first_stride(const Overrun *o) {
+    if (o->region->kind != SIM_REGION_SHARED || !o->index.loops || o->index.by_block ||
+        o->index.alone || o->thread != 0 || o->threads != o->count || o->lowest != o->count ||
+        o->highest != 2 * o->count - 1)
+        return false;
+    failure_note(o->failure,
+                 "Why: in %s, the loop's step is as large as the whole array, so every thread's "
+                 "partner lies beyond the end.",
+                 o->index.text.text);
+    failure_note(o->failure,
+                 "Fix: the largest step of a reduction is half the block, blockDim.x / 2.");
+    return true;
+}
+
+static bool blame_offset_pointer(const Overrun *o) {
+    int64_t skipped = 0;
+    size_t parameter = 0;
+    for (size_t i = 0; i < o->call->launch.kernel->parameter_count; i++) {
+        uint64_t address = 0;
+        if (!allocation_pointer(o->call, i, &address) ||
+            address - o->region->address > o->region->size)
+            continue;
+        if (address == o->region->address)
+            return false;
+        parameter = i;
+        skipped = words_index(&o->array, (int64_t)(address - o->region->address));
+    }
+    Name name = words_parameter(o->call, parameter).name;
+    if (!skipped || !*name.text)
+        return false;
+    failure_note(o->failure, "Why: in this launch %s starts at %s, so it has only %s left.",
+                 name.text, words_element(&o->array, skipped).text,
+                 words_count(o->count - skipped, "element").text);
+    failure_note(o->failure,
+                 "Fix: give the kernel the size of what is left, and let it test its index against "
+                 "that. The last piece of an array is often shorter than the others.");
+    return true;
+}
+
+// Whether the lines above test both a row and a column, the right way round.
+static bool has_two_limits(const Overrun *o) {
+    return above_has(o, "return") ? above_has(o, "||") : above_has(o, "&&");
+}
+
+static void advise_a_guard(const Overrun *o) {
+    if (is_flat(o))
+        failure_note(
+            o->failure,
+            "Fix: let only the threads that have an element do the work. With i as the index:" CODE
+            "if (i < %s) { ... }",
+            limit_of(o).text);
     else
         failure_note(o->failure,
-                     "Fix: treat the edge apart, as in:" CODE "if (i + 1 < %lld) { ... }",
-                     (long long)o->count);
-    return true;
+                     "Fix: test the row and the column, each against its own limit, and join the "
+                     "tests with &&:" CODE "if (row < height && column < width) { ... }");
+    if (o->call->launch.kernel->shared_bytes || o->call->launch.dynamic_shared_bytes)
+        failure_note(o->failure, "Keep any __syncthreads() outside that if, and put 0 in shared "
+                                 "memory for what is missing.");
 }
 
 static bool blame_spare_threads(const Overrun *o) {
@@ -188,24 +362,14 @@ static bool blame_spare_threads(const Overrun *o) {
         failure_note(o->failure, "Fix: size the array and the block with the same constant.");
         return true;
     }
-    Name parameter = size_parameter(o, o->count);
-    Phrase limit =
-        *parameter.text ? phrase("%s", parameter.text) : phrase("%lld", (long long)o->count);
-    bool guarded = above_has(o, "if"), flat = o->call->launch.block.y * o->call->launch.grid.y == 1;
+    bool guarded = above_has(o, "if");
+    if (guarded && (is_flat(o) ? o->thread < o->count : has_two_limits(o)))
+        return false;
     failure_note(o->failure, "Why: %s were launched for %s, and %s the spare ones.", threads.text,
                  elements.text,
                  guarded ? "the if above this line does not stop all"
                          : "there is no guard to stop");
-    if (guarded && !flat)
-        failure_note(o->failure,
-                     "Fix: test the row and the column, each against its own limit, and join the "
-                     "tests with &&:" CODE "if (row < height && column < width) { ... }");
-    else
-        failure_note(
-            o->failure,
-            "Fix: let only the threads that have an element do the work. With i as the index:" CODE
-            "if (i < %s) { ... }",
-            limit.text);
+    advise_a_guard(o);
     return true;
 }
 
@@ -223,6 +387,24 @@ static void blame_the_index(const Overrun *o) {
         explain_origin(o->failure, o->call, o->region);
     failure_note(o->failure, "Fix: work out this thread's index by hand. Either the formula is "
                              "wrong (are rows and columns swapped?), or the array must be larger.");
+}
+
+static void blame(const Overrun *o) {
+    static bool (*const past_the_end[])(const Overrun *) = {
+        blame_launch_size,         blame_bytes_as_count, blame_missing_sizeof,
+        blame_inclusive_test,      blame_neighbour,      blame_mirror,
+        blame_wrong_size_argument, blame_sizeof_pointer, blame_data,
+        blame_too_few_for_blocks,  blame_factor,         blame_first_stride,
+        blame_offset_pointer,      blame_spare_threads};
+    if (o->lowest < 0) {
+        if (!blame_data(o))
+            blame_negative_index(o);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(past_the_end); i++)
+        if (past_the_end[i](o))
+            return;
+    blame_the_index(o);
 }
 
 static Phrase size_in_words(const Overrun *o) {
@@ -258,8 +440,13 @@ static Overrun measure(const CheckLaunch *call, const SimFault *fault) {
     o.highest = words_index(&o.array, (int64_t)(fault->highest_address - o.region->address) +
                                           fault->size - 1);
     o.threads = (int64_t)sim_volume(call->launch.block);
-    if (o.region->kind != SIM_REGION_SHARED)
+    o.thread = (int64_t)sim_index(fault->thread, call->launch.block);
+    if (o.region->kind != SIM_REGION_SHARED) {
+        o.thread +=
+            o.threads * (int64_t)(sim_index(fault->block, call->launch.grid) & INT64_MAX >> 11);
         o.threads *= (int64_t)(sim_volume(call->launch.grid) & INT64_MAX >> 10);
+    }
+    o.index = subscript_at(words_kernel_place(call), o.place, o.array.name.text);
     return o;
 }
 
@@ -279,10 +466,7 @@ Failure *explain_overrun(const CheckLaunch *call, const SimFault *fault, bool wr
         failure_note(o.failure,
                      "The index is unsigned, like threadIdx.x, so instead of %lld it became %s.",
                      (long long)index, words_number(index + (1LL << 32)).text);
-    if (!blame_negative_index(&o) && !blame_launch_size(&o) && !blame_missing_sizeof(&o) &&
-        !blame_inclusive_test(&o) && !blame_neighbour(&o) && !blame_wrong_size_argument(&o) &&
-        !blame_sizeof_pointer(&o) && !blame_spare_threads(&o))
-        blame_the_index(&o);
+    blame(&o);
 
     Phrase label = phrase("%s %s here", who.text, words_did(fault->access));
     strip_draw(&o.failure->picture,

@@ -2,6 +2,7 @@
 #include "check/allocation.h"
 #include "check/explain.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -74,6 +75,14 @@ static Failure *explain_argument(const CheckLaunch *call, const SimFault *fault,
         failure_note(failure,
                      "Fix: use %s in the kernel by its name, with no parameter. Or get its address "
                      "with cudaGetSymbolAddress.",
+                     passed);
+    } else if (host && call->site.arguments &&
+               strstr(call->site.arguments, phrase("*)&%s", passed).text)) {
+        failure_note(failure, "Why: &%s is where the variable %s itself lies, in the CPU's memory.",
+                     passed, passed);
+        failure_note(failure,
+                     "Fix: pass a pointer that came from cudaMalloc. If %s is one, pass it with no "
+                     "& and no cast: only cudaMalloc needs those.",
                      passed);
     } else if (host) {
         failure_note(failure,

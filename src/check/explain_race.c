@@ -1,9 +1,11 @@
 // Explains a race: both of its sides, what kind of ordering is missing, and how to supply it.
+#include "base/text.h"
 #include "check/allocation.h"
 #include "check/explain.h"
 #include "check/findings.h"
 #include "check/ptx_text.h"
 #include "check/strip.h"
+#include "check/subscript.h"
 
 typedef struct {
     const CheckLaunch *call;
@@ -14,6 +16,7 @@ typedef struct {
     Place write, read; // `read` is the other side's, even if that writes too
     Variable array;
     Phrase element;
+    Subscript index; // of the write
 } Race;
 
 Phrase explain_side(const CheckLaunch *call, Side side) {
@@ -70,11 +73,96 @@ static bool blame_index(const Race *race) {
     return false;
 }
 
-static bool blame_lost_update(const Race *race) {
-    if (!race->writer.step->collides || race->other.step->kind == SIM_ATOMIC)
+// An index made of the thread's own number is meant to be its own, so an atomic is not the cure.
+static bool blame_formula(const Race *race) {
+    const SimLaunch *launch = &race->call->launch;
+    const Subscript *index = &race->index;
+    bool own = index->by_thread && (index->by_block || race->finding->distance != OTHER_BLOCK);
+    if (!race->writer.step->collides || !own || index->from_data || index->folded ||
+        launch->block.y > 1 || launch->grid.y > 1)
         return false;
-    bool updates = words_line_has(race->write, "+=") || words_line_has(race->write, "++") ||
-                   words_line_has(race->write, "-=");
+    if (index->mirrored && !index->loops) {
+        failure_note(race->failure, "Why: both threads of a pair change both of its elements, so "
+                                    "they undo or spoil each other's work.");
+        failure_note(race->failure,
+                     "Fix: let one thread of each pair do it. To reverse an array:" CODE
+                     "if (i < n / 2) { ... }");
+        return true;
+    }
+    Subscript other =
+        subscript_at(words_kernel_place(race->call), race->read, race->array.name.text);
+    if (!index->alone || !text_equal(index->text.text, other.text.text) ||
+        race->finding->distance != OTHER_BLOCK)
+        return false;
+    if (index->loops && !index->by_grid) {
+        failure_note(race->failure, "Why: the loop's step is smaller than the grid, so each block "
+                                    "goes on into the elements of the next.");
+        failure_note(race->failure,
+                     "Fix: step over all the threads of the launch:" CODE
+                     "%s += blockDim.x * gridDim.x",
+                     index->text.text);
+    } else {
+        failure_note(race->failure,
+                     "Why: %s is made from the thread's own numbers, but the formula gives the "
+                     "same index to threads of different blocks.",
+                     index->text.text);
+        failure_note(race->failure,
+                     "Fix: each block must skip all the threads of those before it:" CODE
+                     "%s = blockIdx.x * blockDim.x + threadIdx.x",
+                     index->text.text);
+    }
+    return true;
+}
+
+static bool blame_shared_scalar(const Race *race) {
+    if (race->finding->region.kind != SIM_REGION_SHARED || !race->array.scalar ||
+        !race->writer.step->collides || race->other.step->kind != SIM_WRITE)
+        return false;
+    failure_note(
+        race->failure,
+        "Why: %s is __shared__, so the whole block has just one, and many threads store to it.",
+        race->array.name.text);
+    failure_note(
+        race->failure,
+        "Fix: if each thread needs its own, remove __shared__. If it is the block's, let one "
+        "thread set it, call __syncthreads(), and then change it only with atomic functions.");
+    return true;
+}
+
+// As in atomicAdd(count, 1); slot = *count - 1;
+static bool blame_read_after_atomic(const Race *race) {
+    const Step *atomic = race->writer.step, *read = race->other.step;
+    if (atomic->kind != SIM_ATOMIC || read->kind != SIM_READ ||
+        race->finding->distance == OTHER_BLOCK || read->site->ptx_line < atomic->site->ptx_line ||
+        barrier_between(race->write, race->read))
+        return false;
+    failure_note(
+        race->failure,
+        "Why: the update is atomic, but other threads go on changing %s between it and the read.",
+        race->element.text);
+    failure_note(
+        race->failure,
+        "Fix: to learn this thread's place, use the old value that the atomic function returns. To "
+        "read the block's final value, call __syncthreads() first, where every thread reaches it.");
+    return true;
+}
+
+static bool accumulates(const Race *race) {
+    return words_line_has(race->write, "+=") || words_line_has(race->write, "++") ||
+           words_line_has(race->write, "-=");
+}
+
+// Each pass of a loop deals the elements out to the threads anew, as in a sorting network.
+static bool moves_with_a_loop(const Race *race) {
+    return race->index.loops && race->index.by_thread && !race->index.from_data &&
+           !accumulates(race);
+}
+
+static bool blame_lost_update(const Race *race) {
+    if (!race->writer.step->collides || race->other.step->kind == SIM_ATOMIC ||
+        moves_with_a_loop(race))
+        return false;
+    bool updates = accumulates(race);
     if (race->other.step->kind == SIM_READ &&
         race->other.step->site->ptx_line > race->writer.step->site->ptx_line)
         return false;
@@ -192,23 +280,39 @@ static void blame_missing_barrier(const Race *race) {
                  "Why: threads run at their own pace%s, so either may get there first, and the "
                  "result can change from run to run.",
                  race->finding->distance == SAME_WARP ? ", even within a warp" : "");
-    if (!words_same_line(race->write, race->read)) {
+    bool one_line = words_same_line(race->write, race->read);
+    bool passes_overlap = one_line ? is_in_loop(race, race->write)
+                                   : race->writer.step->collides && moves_with_a_loop(race);
+    if (passes_overlap &&
+        !barrier_between(race->write, (Place){race->write.source, race->write.line + 2, 0})) {
+        failure_note(race->failure, "Fix: end each pass of the loop with __syncthreads(), outside "
+                                    "any if, so that one step is finished before the next begins.");
+    } else if (!one_line) {
         bool write_first =
             race->write.source != race->read.source || race->write.line < race->read.line;
         failure_note(race->failure,
                      "Fix: put __syncthreads() between %s and %s, where every thread of the block "
                      "reaches it.",
                      write_first ? write.text : read.text, write_first ? read.text : write.text);
-    } else if (is_in_loop(race, race->write) &&
-               !barrier_between(race->write,
-                                (Place){race->write.source, race->write.line + 2, 0})) {
-        failure_note(race->failure, "Fix: end each pass of the loop with __syncthreads(), outside "
-                                    "any if, so that one step is finished before the next begins.");
     } else {
         failure_note(race->failure,
                      "Fix: do it in two steps. Read into a variable, call __syncthreads() where "
                      "every thread reaches it, and then write.");
     }
+}
+
+static void blame(const Race *race) {
+    static bool (*const causes[])(const Race *) = {blame_skipped_barrier, blame_index,
+                                                   blame_formula,         blame_lost_update,
+                                                   blame_shared_scalar,   blame_read_after_atomic,
+                                                   blame_two_writers};
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (causes[i](race))
+            return;
+    if (race->finding->distance == OTHER_BLOCK)
+        blame_blocks(race);
+    else
+        blame_missing_barrier(race);
 }
 
 // A thread may be in several findings, so their counts cannot be added.
@@ -252,6 +356,7 @@ Failure *explain_race(const CheckLaunch *call, const Findings *findings, const F
     race.array = words_variable(call, &finding->region, race.write, race.writer.step->element_size);
     int64_t index = words_index(&race.array, (int64_t)finding->offset);
     race.element = words_element(&race.array, index);
+    race.index = subscript_at(words_kernel_place(call), race.write, race.array.name.text);
 
     bool elsewhere = race.read.source && !words_same_line(race.write, race.read);
     Phrase other = explain_side(call, race.other);
@@ -270,13 +375,7 @@ Failure *explain_race(const CheckLaunch *call, const Findings *findings, const F
         failure_quote(&race.failure->detail, race.read);
     explain_others(race.failure, most_threads(findings, finding), true);
     note_aliases(&race);
-    if (!blame_skipped_barrier(&race) && !blame_index(&race) && !blame_lost_update(&race) &&
-        !blame_two_writers(&race)) {
-        if (finding->distance == OTHER_BLOCK)
-            blame_blocks(&race);
-        else
-            blame_missing_barrier(&race);
-    }
+    blame(&race);
     words_finish(race.failure, call);
     draw(&race, index);
     return race.failure;

@@ -33,6 +33,10 @@ static inline SimDim sim_coordinates(uint64_t index, SimDim shape) {
                     (unsigned)(index / shape.x / shape.y)};
 }
 
+static inline uint64_t sim_index(SimDim at, SimDim shape) { // the reverse
+    return ((uint64_t)at.z * shape.y + at.y) * shape.x + at.x;
+}
+
 // ---- Memory
 
 // One address space, which all its devices share, as with CUDA's unified addressing.

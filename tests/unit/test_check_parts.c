@@ -1,6 +1,7 @@
 // The checker's reading of declarations, and its bitmap of written bytes against a plain model.
 #include "../sim/random.h"
 #include "check/declaration.h"
+#include "check/subscript.h"
 #include "check/written.h"
 #include "expect.h"
 
@@ -47,6 +48,21 @@ static void test_declarations(void) {
     source_map_free(&map);
 }
 
+static void test_subscripts(void) {
+    Source source = {"c", "cell 1",
+                     "int x = p.y <= 3, y = blockIdx.x;\n"
+                     "for (int k = -1; k <= 1; k++)\n"
+                     "    a[y] = b[3 * (x + k)] + c[n - d[y] % 2] + p.e[0];\n"};
+    Place kernel_start = {&source, 1, 0}, use = {&source, 3, 0};
+    Subscript a = subscript_at(kernel_start, use, "a"), b = subscript_at(kernel_start, use, "b"),
+              c = subscript_at(kernel_start, use, "c");
+    EXPECT(a.alone && a.by_block && !a.by_thread && !a.inclusive && !a.loops && !a.from_data);
+    EXPECT_TEXT(b.text.text, "3 * (x + k)");
+    EXPECT(b.factor == 3 && b.loops && b.around && b.inclusive && !b.by_block);
+    EXPECT(c.mirrored && c.from_data && c.folded);
+    EXPECT_TEXT(subscript_at(kernel_start, use, "e").text.text, "");
+}
+
 // Whatever is done to the text, a declaration that is found lies within it.
 static void test_damaged_text(void) {
     for (int round = 0; round < 2000; round++) {
@@ -64,6 +80,7 @@ static void test_damaged_text(void) {
         declaration_local(&map, use, 16, &found);
         declaration_parameter(use, "k", 1, &found);
         declaration_updates(use, "tile");
+        subscript_at((Place){&source, 3, 0}, use, "tile");
         declaration_argument(text, random_below(&seed, 7));
         EXPECT(found.place.line <= 7 && found.rank <= DECLARATION_MAX_RANK);
     }
@@ -95,6 +112,7 @@ static void test_written_against_a_model(void) {
 int main(void) {
     test_names();
     test_declarations();
+    test_subscripts();
     test_damaged_text();
     test_written_against_a_model();
     return expect_status();
