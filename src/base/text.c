@@ -15,6 +15,11 @@ bool text_ends(const char *text, const char *suffix) {
     return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+const char *text_next_line(const char *text) {
+    text = strchrnul(text, '\n');
+    return *text ? text + 1 : text;
+}
+
 bool text_among(const char *word, size_t length, const char *words) {
     while (*words) {
         size_t span = strcspn(words, " ");

@@ -9,6 +9,7 @@
 bool text_equal(const char *a, const char *b); // false when either is NULL
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
+const char *text_next_line(const char *text); // after the next newline, or else at the end
 
 // Whether `word` (of `length` bytes) is one of the space-separated `words`.
 bool text_among(const char *word, size_t length, const char *words);

@@ -13,11 +13,6 @@ static const char *line_numbered(const char *ptx, unsigned number) {
     return source_line((Place){&source, (int)number, 0}, &length);
 }
 
-static const char *next_line(const char *line) {
-    line = strchrnul(line, '\n');
-    return *line ? line + 1 : line;
-}
-
 static const char *previous_line(const char *ptx, const char *line) {
     const char *newline = line > ptx ? memrchr(ptx, '\n', (size_t)(line - 1 - ptx)) : NULL;
     return newline ? newline + 1 : ptx;
@@ -31,7 +26,7 @@ static const char *opcode_of(const char *line) {
 }
 
 bool ptx_text_loads_pointers(const char *ptx) {
-    for (const char *line = ptx; *line; line = next_line(line)) {
+    for (const char *line = ptx; *line; line = text_next_line(line)) {
         const char *opcode = opcode_of(line);
         if ((!text_starts(opcode, "ld") && !text_starts(opcode, "atom")) ||
             text_starts(opcode, "ld.param"))
@@ -76,8 +71,8 @@ static bool is_comparison(const char *opcode, const char *use) {
 static bool all_uses(const char *ptx, unsigned line_number, UseTest passes) {
     const char *load = opcode_of(line_numbered(ptx, line_number));
     for (const char *name = load; *name && *name != '[' && *name != '\n'; name++) {
-        for (const char *line = next_line(load); *name == '%' && *line && *line != '}';
-             line = next_line(line)) {
+        for (const char *line = text_next_line(load); *name == '%' && *line && *line != '}';
+             line = text_next_line(line)) {
             const char *use = find_register(line, name);
             if (use && !passes(opcode_of(line), use))
                 return false;
@@ -112,7 +107,7 @@ bool ptx_text_has_sibling(const char *ptx, unsigned line) {
     while (first > ptx && !ends_statement(previous_line(ptx, first)))
         first = previous_line(ptx, first);
     size_t length = strcspn(base, "+]");
-    for (const char *other = first; !ends_statement(other); other = next_line(other)) {
+    for (const char *other = first; !ends_statement(other); other = text_next_line(other)) {
         const char *theirs = other == load ? NULL : base_register(other);
         if (theirs && strcspn(theirs, "+]") == length && !strncmp(theirs, base, length))
             return true;

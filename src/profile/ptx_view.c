@@ -42,11 +42,6 @@ typedef struct {
     bool open;
 } Listing;
 
-static const char *line_after(const char *line) {
-    line = strchrnul(line, '\n');
-    return *line ? line + 1 : line;
-}
-
 // .file NUMBER "NAME"
 static void read_files(Listing *listing, const char *ptx, const SourceMap *sources) {
     for (const char *at = strstr(ptx, ".file"); at; at = strstr(at + 1, ".file")) {
@@ -125,7 +120,7 @@ static void add_instruction(View *view, const char *instruction) {
 static void add_body(Listing *listing, const char *line, const char *entry, Place place) {
     View *view = &listing->view;
     buf_puts(&view->html, "<table style='" SHOW_TABLE "'>");
-    for (; *line && *line != '}' && view_has_room(view); line = line_after(line)) {
+    for (; *line && *line != '}' && view_has_room(view); line = text_next_line(line)) {
         Phrase text = tidied(line, entry);
         if (text_starts(text.text, ".loc ")) {
             Place next = read_place(listing, text.text + strlen(".loc "));

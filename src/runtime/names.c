@@ -1,10 +1,10 @@
 #include "runtime/names.h"
 
+#include "base/demangle.h"
 #include "base/mem.h"
 #include "base/text.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,17 +16,6 @@ static bool in_word(char c) {
 }
 
 // ---- Kernels
-
-static char *demangle(const char *mangled) {
-    typedef char *Demangler(const char *, char *, size_t *, int *);
-    static Demangler *demangler;
-    if (!text_starts(mangled, "_Z"))
-        return NULL;
-    void *library = demangler ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY);
-    if (library)
-        demangler = (Demangler *)dlsym(library, "__cxa_demangle");
-    return demangler ? demangler(mangled, NULL, NULL, NULL) : NULL;
-}
 
 // Drops the return type, the parameters and every namespace.
 static void shorten(Buf *out, const char *full) {
@@ -51,9 +40,9 @@ static void shorten(Buf *out, const char *full) {
 }
 
 char *names_kernel(const char *mangled) {
-    char *full = demangle(mangled);
-    if (!full)
+    if (!text_starts(mangled, "_Z"))
         return mem_strdup(mangled);
+    char *full = demangle(mangled);
     Buf name = {0};
     shorten(&name, full);
     free(full);

@@ -6,6 +6,7 @@
 #include "../sim/cases.h"
 #include "../sim/random.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "expect.h"
 #include "sim/lanes/floats.h"
 
@@ -125,16 +126,11 @@ static void run_case(Bench *bench, const Case *test, size_t index) {
     settle_nans(test, bench->results);
 }
 
-static const char *next_line(const char *text) {
-    text += strcspn(text, "\n");
-    return *text ? text + 1 : text;
-}
-
 static void check_against_recorded(const Suite *suite, const char *line) {
     Bench *bench = bench_create(suite);
     while (*line == '#')
-        line = next_line(line);
-    for (size_t i = 0; i < suite->cases.count; i++, line = next_line(line)) {
+        line = text_next_line(line);
+    for (size_t i = 0; i < suite->cases.count; i++, line = text_next_line(line)) {
         const Case *test = &suite->cases.at[i];
         run_case(bench, test, i);
         if (!EXPECT(matches_line(test, bench->results, line)))
