@@ -29,6 +29,13 @@ static const Token *expression_end(const Token *token) {
     return token;
 }
 
+static bool returns_if_greater(const Token *variable) {
+    if (!token_is(variable + 1, ">") || token_is(variable + 2, ">"))
+        return false;
+    const Token *end = expression_end(variable);
+    return token_is(end, ")") && token_is(end + 1 + token_is(end + 1, "{"), "return");
+}
+
 static void read_expression(Search *search, const Token *first, const Token *end);
 
 static void follow(Search *search, const Token *variable) {
@@ -45,6 +52,7 @@ static void follow(Search *search, const Token *variable) {
         if (!is_variable(token) || !are_same(token, variable))
             continue;
         search->found.inclusive |= token_is(token + 1, "<=");
+        search->found.returns_late |= returns_if_greater(token);
         if (!token_among(token + 1, "= +="))
             continue;
         const Token *value = token + 2;
@@ -60,6 +68,8 @@ static void read_expression(Search *search, const Token *first, const Token *end
         found->by_thread |= token_is(token, "threadIdx");
         found->by_block |= token_is(token, "blockIdx");
         found->by_grid |= token_is(token, "gridDim");
+        found->claimed |= token_among(token, "atomicAdd atomicInc");
+        found->subtracts |= token_is(token, "-");
         found->from_data |= token_is(token, "[");
         found->folded |=
             token_among(token, "/ % &") || (token_is(token, ">") && token_is(token + 1, ">"));

@@ -10,10 +10,13 @@ typedef struct {
 
     bool by_thread, by_block, by_grid; // it uses threadIdx, blockIdx, gridDim
     bool from_data;                    // it uses an element of an array
+    bool subtracts;                    // it has a minus sign
     bool folded;                       // by / % & or >>, which bring threads together on purpose
     bool loops;                        // it uses a for loop's counter
     bool around;                       // which starts below 0
     bool inclusive;                    // one of its variables is tested with <=
+    bool returns_late;                 // or with > before a return
+    bool claimed;                      // it comes from an atomic counter
 
     // Of `text` itself.
     bool alone;      // it is one variable
