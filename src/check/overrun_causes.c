@@ -105,7 +105,8 @@ static bool blame_missing_sizeof(const Overrun *o) {
     if (!sized_by_hand(o) || o->array.element_size == 1 || *size_parameter(o, o->count).text)
         return false;
     Name parameter = size_parameter(o, bytes);
-    if (o->highest + 1 != bytes && !*parameter.text && o->threads != bytes)
+    bool thread_for_each = o->threads == bytes && !o->index.claimed && !o->index.from_data;
+    if (o->highest + 1 != bytes && !*parameter.text && !thread_for_each)
         return false;
     failure_note(o->failure,
                  "Why: %s was given %s, which is just the number of elements wanted. cudaMalloc "
