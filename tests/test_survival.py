@@ -18,11 +18,10 @@ def test_soft_crashes_name_their_line_and_lose_nothing(notebook):
     notebook.ok(KEPT)
     for code, ename, said in [
         ("int *null = 0;\n*null = 1;", "Crash", "null pointer"),
-        (
-            'FILE *in = fmemopen((char *)"5", 1, "r");\nfscanf(in, "%d", (int *)8);',
-            "Crash",
-            "null pointer",
-        ),
+        ('int n = 3;\nsscanf("5", "%d", n);', "Crash", "null pointer"),
+        ('\nswscanf(L"5", L"%d", n);', "Crash", "null pointer"),
+        ('char line[9];\nsprintf(line, "a%sb", n);', "Crash", "null pointer"),
+        ('FILE *in = fmemopen(line, 1, "r");\nfscanf(in, "%c", n);', "Crash", "null pointer"),
         ("volatile int zero = 0;\nplain / zero", "Crash", "by zero"),
         ("void (*f)() = 0;\nf();", "Crash", "no function"),
         ("char *s = (char *)\"text\";\ns[0] = 'n';", "Crash", "string literal"),

@@ -36,13 +36,16 @@ enum {
 };
 
 typedef enum { RETURNED, LEFT, CRASHED, INTERRUPTED } Ending;
+typedef struct _pthread_cleanup_buffer Cleanup;
 
 static struct {
     sigjmp_buf exit, unwinding_failed;
     Module *volatile module;
-    volatile sig_atomic_t running, listening, unwinding;
+    volatile sig_atomic_t running, listening, unwinding, jumping;
     pthread_t main_thread;
     void (*finish_thread)(Failure *failure);
+    void (*push_cleanup)(Cleanup *cleanup, void (*routine)(void *), void *argument);
+    void (*pop_cleanup)(Cleanup *cleanup, int run);
     Failure *failure;
     Crash crash;
     void *frames[LINES_MAX_FRAMES]; // return addresses, innermost first
@@ -118,10 +121,28 @@ static _Noreturn void report_and_die(void) {
     _exit(1);
 }
 
+// A jump runs the cleanups of the C functions that it leaves. In glibc 2.36 that of sscanf unlocks
+// a stream that has no lock, and faults. This takes the innermost one off the thread's list.
+static bool forget_cleanup(void) {
+    if (!guard.push_cleanup || !guard.pop_cleanup)
+        return false;
+    Cleanup top;
+    guard.push_cleanup(&top, NULL, NULL);
+    Cleanup *innermost = top.__prev;
+    top.__prev = innermost ? innermost->__prev : NULL;
+    guard.pop_cleanup(&top, false);
+    return innermost != NULL;
+}
+
 static void on_fault(int number, siginfo_t *info, void *opaque) {
     const ucontext_t *context = opaque;
     if (guard.unwinding)
         siglongjmp(guard.unwinding_failed, 1);
+    if (guard.jumping && on_main_thread()) {
+        if (forget_cleanup())
+            siglongjmp(guard.exit, CRASHED);
+        report_and_die();
+    }
     if (uplink_is_fork()) {
         signal(number, SIG_DFL);
         raise(number);
@@ -141,8 +162,10 @@ static void on_fault(int number, siginfo_t *info, void *opaque) {
                           .stack_overflow = segv && address + STACK_SLACK_BYTES > stack &&
                                             address < stack + STACK_SLACK_BYTES,
                           .read_only = segv && info->si_code == SEGV_ACCERR};
-    if (guard.running && on_main_thread() && number != SIGABRT && can_recover())
+    if (guard.running && on_main_thread() && number != SIGABRT && can_recover()) {
+        guard.jumping = true;
         siglongjmp(guard.exit, CRASHED);
+    }
     report_and_die();
 }
 
@@ -181,6 +204,8 @@ void guard_install(void) {
     static char signal_stack[SIGNAL_STACK_BYTES];
     guard.main_thread = pthread_self();
     backtrace(guard.frames, 1); // its first call loads a library, which no handler may do
+    *(void **)&guard.push_cleanup = dlsym(RTLD_DEFAULT, "_pthread_cleanup_push");
+    *(void **)&guard.pop_cleanup = dlsym(RTLD_DEFAULT, "_pthread_cleanup_pop");
     sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
     struct sigaction action = {.sa_sigaction = on_fault,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
@@ -232,6 +257,7 @@ static Failure *explain(Ending ending) {
 
 Failure *guard_run(Module *module, void (*code)(void *self), void *self) {
     Ending ending = (Ending)sigsetjmp(guard.exit, 1);
+    guard.jumping = false;
     if (ending == RETURNED) {
         guard.module = module;
         guard.running = true;
