@@ -33,3 +33,13 @@ def test_host_only_members_in_a_kernel(notebook):
     assert "get exists only on the host" in called.text
     passed = '__global__ void k(C c) { printf("%g\\n", c.x); }\nk<<<1, 1>>>(C());'
     assert notebook.ok(passed).stdout == "5\n"
+
+
+def test_what_a_snippets_kernel_cannot_have_comes_with_a_way_round(notebook):
+    notebook.ok("#include <string>\nstruct Pupil { std::string name; float mark; };")
+    cell = notebook.fails("__global__ void k(Pupil *p) { p->mark = 1; }", "CompileError")
+    assert "cannot use a struct with a std::string in it" in cell.text
+    cell = notebook.fails("auto f = [] __device__ (float x) { return x; };", "Unsupported")
+    functor = cell.text[cell.text.index("struct Twice") :]
+    use = 'template <class F> __global__ void k(F f) { printf("%g", f(2)); }\nk<<<1, 1>>>(Twice());'
+    assert notebook.ok(functor + use).stdout == "4"

@@ -140,6 +140,8 @@ static const char *type_of(Search *search, const char *name, size_t length) {
     const Term *term = glossary_find(&search->glossary, name, length);
     if (!term)
         return "";
+    if (text_starts(term->signature, "<unnamed>")) // its own declaration has the members
+        return term->name;
     const char *type = term->signature;
     type += text_starts(type, "const ") ? strlen("const ") : 0;
     return arena_strndup(arena, type, strcspn(type, " <*&["));

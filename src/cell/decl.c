@@ -211,8 +211,7 @@ bool decl_looks_like_macro(const Token *word) {
     return true;
 }
 
-// Tells `int f(Size n);` from `Size size(n);` by the first thing between the parentheses.
-static bool holds_parameters(const Vocabulary *names, const Token *open) {
+bool decl_holds_parameters(const Vocabulary *names, const Token *open) {
     const Token *close = open->partner;
     if (open + 1 == close || token_is(open + 1, "..."))
         return true;
@@ -287,7 +286,7 @@ static Declarator read_declarator(const Vocabulary *names, const Token *at, cons
                       (token_is(whole->type, "void") && !out.pointer);
         bool defined = token_among(tail, "{ try") &&
                        (tail == token_skip(at) || tail[-1].line == at->partner->line);
-        if (surely || defined || holds_parameters(names, at)) {
+        if (surely || defined || decl_holds_parameters(names, at)) {
             out.parameters = at;
             at = tail;
         }

@@ -62,6 +62,9 @@ bool decl_next(const Vocabulary *names, const Declaration *declaration, Declarat
 // Reads one function parameter, which is all of [first, end).
 Declarator decl_parameter(const Vocabulary *names, const Token *first, const Token *end);
 
+// Tells `int f(Size n);` from `Size size(n);` by the first thing between the parentheses.
+bool decl_holds_parameters(const Vocabulary *names, const Token *open);
+
 // The , that ends the argument or parameter at `first`, or `limit`.
 const Token *decl_argument_end(const Token *first, const Token *limit);
 

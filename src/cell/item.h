@@ -108,6 +108,7 @@ typedef struct Cell {
     bool is_program;
     bool wrapped;             // a magic put code around the user's, so columns mean nothing
     const char *unsplittable; // the feature that only nvcc can build, or NULL
+    const char *instead;      // what a snippet can do without it, or NULL
     Place unsplittable_at;
     size_t live; // how many of the notebook's items are from here
 } Cell;

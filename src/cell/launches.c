@@ -71,11 +71,11 @@ static void wrap_argument(const Launch *launch, const Token *first, const Token 
     if (!launch->name || first->kind == TOKEN_NUMBER || token_among(first, "NULL { __VA_ARGS__") ||
         token_is(end - 1, "..."))
         return;
-    VEC_PUSH(edits, (Edit){first, first, "wb::arg(", .for_arrays = launch->name});
+    VEC_PUSH(edits, (Edit){first, first, "wb_passed(", .for_arrays = launch->name});
     VEC_PUSH(edits, (Edit){end, end, ")", .for_arrays = launch->name});
 }
 
-// k<<<grid, block>>>(a, b)  becomes  (wb::configure(WB_SITE("a\nb"), grid, block), k(a, b))
+// k<<<grid, block>>>(a, b)  becomes  (wb_chevrons(WB_SITE("a\nb"), grid, block), k(a, b))
 static void rewrite_one(Arena *arena, const Launch *launch, Edits *edits) {
     const Token *close = launch->arguments->partner;
     Buf spelled = {0}, call = {0};
@@ -87,7 +87,7 @@ static void rewrite_one(Arena *arena, const Launch *launch, Edits *edits) {
     }
     edits_quote(&call, buf_text(&spelled));
     edits_add(edits, launch->callee, launch->open + 3,
-              arena_printf(arena, "(wb::configure(WB_SITE(%s),", call.data));
+              arena_printf(arena, "(wb_chevrons(WB_SITE(%s),", call.data));
     VEC_PUSH(edits,
              (Edit){launch->close, launch->arguments, "),", launch->callee, launch->open, NULL});
     edits_add(edits, close, close + 1, "))");
@@ -125,7 +125,7 @@ static void pass_parameter(Arena *arena, const Declarator *parameter, int index,
         buf_printf(setup, "auto *wb_address_%d = &%s; ", index, name);
         name = arena_printf(arena, "wb_address_%d", index);
     }
-    buf_printf(list, "wb::argument(%s, \"%s\")%s, ", name, shown,
+    buf_printf(list, "wb_argument(%s, \"%s\")%s, ", name, shown,
                token_is(parameter->name - 1, "...") ? "..." : "");
 }
 

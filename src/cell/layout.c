@@ -22,14 +22,13 @@ static bool is_plain_library_type(const Token *name) {
                              "double dim half __half");
     return sized_integer || vector ||
            token_among(
-               name,
-               "nb wb_unnamed std size_t ptrdiff_t time_t clock_t uint ushort ulong half __half "
-               "__nv_bfloat16 cudaError cudaError_t cudaDeviceProp cudaMemcpyKind "
-               "cudaExtent cuComplex cuDoubleComplex timeval timespec array pair "
-               "complex bitset chrono _V2 duration time_point ratio steady_clock "
-               "system_clock mersenne_twister_engine linear_congruential_engine "
-               "normal_distribution uniform_real_distribution "
-               "uniform_int_distribution curandState curandStateXORWOW");
+               name, "wb_unnamed std size_t ptrdiff_t time_t clock_t uint ushort ulong half __half "
+                     "__nv_bfloat16 cudaError cudaError_t cudaDeviceProp cudaMemcpyKind "
+                     "cudaExtent cuComplex cuDoubleComplex timeval timespec array pair "
+                     "complex bitset chrono _V2 duration time_point ratio steady_clock "
+                     "system_clock mersenne_twister_engine linear_congruential_engine "
+                     "normal_distribution uniform_real_distribution "
+                     "uniform_int_distribution curandState curandStateXORWOW");
 }
 
 static void follow(Walk *walk, const Token *name, bool is_type) {
@@ -61,7 +60,8 @@ static void read_data(Walk *walk, const Token *first, const Token *end, bool all
             bool returned = token_is(at - 1, "operator") || token_is(at + 1, "operator") ||
                             (at[1].kind == TOKEN_NAME && token_is(at + 2, "(") && at->length == 1);
             walk->layout.holds_pointers |= !returned;
-        } else if (at->kind == TOKEN_NAME && !decl_is_keyword(at)) {
+        } else if (at->kind == TOKEN_NAME && !decl_is_keyword(at) &&
+                   !(token_is(at, "nb") && token_is(at + 1, "::"))) {
             bool before_name = at[1].kind == TOKEN_NAME || token_among(at + 1, "< ::");
             follow(walk, at, !in_value && (all_types || before_name) && at->length > 1);
         }

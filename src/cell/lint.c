@@ -70,8 +70,12 @@ static Failure *check_token(const Proposal *proposal, const Item *item, const To
             FAIL_UNSUPPORTED, place,
             "texture references were removed in CUDA 12; use a texture object or a plain pointer");
     if (token_among(at, "__device__ __host__") && token_is(at - 1, "]") && !token_is(at - 2, "]") &&
-        item->kind != ITEM_KERNEL)
+        item->kind != ITEM_KERNEL && !cell->unsplittable) {
         cannot_split(cell, item, at, "a __device__ lambda in host code");
+        cell->instead = "In a snippet, write a __device__ function; or, to pass it to a template "
+                        "kernel, a struct: struct Twice { __device__ float operator()(float x) "
+                        "const { return 2 * x; } };";
+    }
     if (token_is(at, "cub") && token_is(at + 1, "::") && text_starts(at[2].text, "Device"))
         cannot_split(cell, item, at, "CUB's device-wide algorithms");
     if (makes_device_code(named(proposal, at)))

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cell/notebook.h"
+#include "cell/sizes.h"
 
 typedef struct {
     Item *item;
@@ -20,6 +21,7 @@ typedef struct {
     bool frugal;           // may leave out earlier cells' headers that seem unused
     const ItemList *roots; // beyond the cell's own items
     Names names;           // likewise, by name
+    Sizes sizes;           // that the host is asked for, or that the device is told
 } Reach;
 
 // The caller frees `at`.

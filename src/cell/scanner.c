@@ -1,5 +1,6 @@
 #include "cell/scanner.h"
 
+#include "base/spelling.h"
 #include "cell/classify.h"
 #include "cell/views.h"
 
@@ -36,9 +37,9 @@ static Edit split_off_type(Scanner *scanner, const Context *context, const Decla
     Item *type = scanner_new_item(scanner, context, ITEM_TYPE, both->tag, end);
     decl_read(&scanner->names, both->tag, end, &type->declaration);
     classify_declaration(type, &scanner->index);
-    const char *name = both->tag_name
-                           ? token_name(arena, both->tag_name)
-                           : arena_printf(arena, "type_of_%.*s", variable->length, variable->text);
+    const char *name = both->tag_name ? token_name(arena, both->tag_name)
+                                      : arena_printf(arena, SPELLING_UNNAMED_TYPE "%.*s",
+                                                     variable->length, variable->text);
     classify_name(type, name);
     scanner_add_item(scanner, type,
                      both->tag_name
@@ -85,7 +86,7 @@ static bool is_list_of_values(const Declaration *declaration) {
 static void add_each_declarator(Scanner *scanner, const Context *context, const Declaration *list) {
     Buf words = {0};
     for (const Token *at = list->first; at < list->declarators; at++)
-        if (!token_is(at, "static")) // which means nothing in a unit that is linked with no other
+        if (!token_among(at, "static register")) // neither means anything in a unit
             buf_printf(&words, "%.*s%s", at->length, at->text,
                        token_after(at) == at[1].text && at + 1 < list->declarators ? "" : " ");
     const char *specifiers = arena_printf(scanner->arena, "%s", buf_text(&words));

@@ -1,5 +1,7 @@
 #include "cell/surprises.h"
 
+enum { MAX_CONSTANTS_NAMED = 5 };
+
 // What the token names, unless that is one of the item's own locals or a member.
 static const Item *named(const Proposal *proposal, const Item *item, const Token *at) {
     if (token_among(at - 1, ". ->"))
@@ -90,4 +92,32 @@ void surprises_describe(const Proposal *proposal, Buf *out) {
         of_variable = of_variable || warn_of_device_variable(proposal, cell->items.at[i], out);
         of_capture = of_capture || warn_of_capture(proposal, cell->items.at[i], out);
     }
+}
+
+// Whether the cell gives an earlier value's name another text.
+static bool is_changed(const Proposal *proposal, const char *name) {
+    const Entry *older = index_named(&proposal->notebook->index, name);
+    const Entry *newer = index_named(&proposal->index, name);
+    return older && newer && older->item->replaced && older->item->kind != ITEM_TYPE &&
+           !item_same_text(older->item, newer->item);
+}
+
+void surprises_of_constants(const Proposal *proposal, Buf *out) {
+    const ItemList *live = &proposal->notebook->live;
+    Names moved = {0};
+    for (size_t i = 0; i < live->count && moved.count < MAX_CONSTANTS_NAMED; i++) {
+        const Item *item = live->at[i];
+        if (item->kind != ITEM_CONSTANT || item->replaced || !item->names.count)
+            continue;
+        Names uses = item->views[SIDE_HOST].uses;
+        for (size_t k = 0; k < uses.count; k++) {
+            if (!is_changed(proposal, uses.at[k]) && !names_have(moved, uses.at[k]))
+                continue;
+            buf_printf(out, "The constant %s, from %s, is worked out from the new %s now.\n",
+                       item->keys.at[0], item->cell->label, uses.at[k]);
+            names_add(&proposal->cell->arena, &moved, item->names.at[0]);
+            break;
+        }
+    }
+    buf_truncate(out, out->length - (moved.count > 0));
 }

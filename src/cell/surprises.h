@@ -5,3 +5,6 @@
 
 // Appends a warning for the first surprise of each kind in the cell.
 void surprises_describe(const Proposal *proposal, Buf *out);
+
+// Appends a line for each earlier constant that is worked out from something that the cell changes.
+void surprises_of_constants(const Proposal *proposal, Buf *out);

@@ -28,6 +28,7 @@ typedef struct {
     Names all_uses;
     Names forwarded;
     int generated; // numbers generated names
+    size_t step;   // the one being written
     bool in_step;
 } Writer;
 
@@ -72,8 +73,78 @@ static EditWriter edit_writer(Writer *writer, const Item *item) {
 
 static void write_tokens(Writer *writer, const Item *item, const Token *end) {
     EditWriter edits = edit_writer(writer, item);
-    edits_write(&edits, item->first, end, &item->views[writer->reach->side]);
+    Side side = writer->reach->side;
+    View view = side == SIDE_DEVICE ? sizes_answer(&writer->reach->sizes, &writer->arena, item)
+                                    : item->views[side];
+    edits_write(&edits, item->first, end, &view);
 }
+
+// ---- Keeping the user's macros out
+
+static bool is_conditional_macro(const Item *item) {
+    return item->kind == ITEM_MACRO && item->block_end > item->block + 1;
+}
+
+// NVRTC has no push_macro, so the definitions that it has been given so far are given again.
+static void shield_on_device(Writer *writer, const char *macro, bool begin) {
+    for (size_t i = 0; i < writer->step; i++) {
+        const Item *item = writer->unit->steps.at[i].item;
+        if (item->kind != ITEM_MACRO || !names_have(item->names, macro))
+            continue;
+        if (is_conditional_macro(item))
+            buf_printf(writer->out, "\n#ifdef WB_TOOK_%zu", i);
+        buf_printf(writer->out, "\n#undef %s\n", macro);
+        if (!begin)
+            write_tokens(writer, item, item->end);
+        if (is_conditional_macro(item))
+            buf_puts(writer->out, "#endif\n");
+    }
+}
+
+static void shield(Writer *writer, const char *macro, bool begin) {
+    if (writer->reach->side == SIDE_DEVICE)
+        shield_on_device(writer, macro, begin);
+    else if (begin)
+        buf_printf(writer->out, "\n#pragma push_macro(\"%s\")\n#undef %s\n", macro, macro);
+    else
+        buf_printf(writer->out, "\n#pragma pop_macro(\"%s\")\n", macro);
+}
+
+// Every word of `text`, which may be a format, is to mean what it does without the user's macros.
+static void shield_words(Writer *writer, const char *text, bool begin) {
+    Arena scratch = {0};
+    Tokens words = lex(&scratch, text, false);
+    for (const Token *at = words.first; at < words.end; at++) {
+        const Item *own = users_own(writer, at->text, (size_t)at->length);
+        if (own && own->kind == ITEM_MACRO && !token_is(at - 1, "%"))
+            shield(writer, own->names.at[0], begin);
+    }
+    arena_free(&scratch);
+}
+
+// Writes code of our own, in which only the arguments are the user's.
+__attribute__((format(printf, 2, 3))) static void generate(Writer *writer, const char *format,
+                                                           ...) {
+    shield_words(writer, format, true);
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(writer->out, format, args);
+    va_end(args);
+    shield_words(writer, format, false);
+}
+
+// Another cell's `#define N` must not wreck a function whose parameter is called N.
+static void shield_locals(Writer *writer, const Item *item, bool begin) {
+    Names locals = item->views[writer->reach->side].locals;
+    for (size_t i = 0; i < locals.count && item->kind != ITEM_VARIABLE; i++) {
+        const Item *macro = users_own(writer, locals.at[i], strlen(locals.at[i]));
+        if (macro && macro->kind == ITEM_MACRO && macro->cell != item->cell &&
+            is_used(writer, locals.at[i]))
+            shield(writer, locals.at[i], begin);
+    }
+}
+
+// ---- Symbols and scopes
 
 void unit_symbol(Buf *out, const char *prefix, const char *key) {
     buf_puts(out, prefix);
@@ -91,10 +162,13 @@ static void write_label(Writer *writer, const char *prefix, const char *key) {
 static int open_scope(Writer *writer, const Item *item) {
     bool hidden = !writer->cell->is_program && item->kind != ITEM_INCLUDE;
     if (hidden && text_starts(item->scope, "std::")) {
-        buf_printf(writer->out, "\n%susing namespace ::nb;", item->opener);
+        generate(writer, "\n%susing namespace ::nb;", item->opener);
         return item->scope_depth;
     }
-    buf_printf(writer->out, "\n%s%s", hidden ? "namespace nb { " : "", item->opener);
+    buf_putc(writer->out, '\n');
+    if (hidden)
+        generate(writer, "namespace nb { ");
+    buf_puts(writer->out, item->opener);
     return item->scope_depth + hidden;
 }
 
@@ -104,16 +178,15 @@ static void end_step(Writer *writer) {
     if (!writer->in_step)
         return;
     int n = writer->generated++;
-    buf_printf(writer->out,
-               "\n;" GENERATED
-               "wb_step_finished(); } static int wb_ran_%d = wb_step(wb_step_%d); }",
-               n, n);
+    generate(writer,
+             "\n;" GENERATED "wb_step_finished(); } static int wb_ran_%d = wb_step(wb_step_%d); }",
+             n, n);
     writer->in_step = false;
 }
 
 static void write_statement(Writer *writer, const Item *item) {
     if (!writer->in_step)
-        buf_printf(writer->out, "\nnamespace nb { static void wb_step_%d() {", writer->generated);
+        generate(writer, "\nnamespace nb { static void wb_step_%d() {", writer->generated);
     writer->in_step = true;
     if (item->kind != ITEM_RESULT) {
         write_tokens(writer, item, item->end);
@@ -123,9 +196,9 @@ static void write_statement(Writer *writer, const Item *item) {
     }
     EditWriter edits = edit_writer(writer, item);
     edits_move_to(&edits, item->first);
-    buf_puts(writer->out, "wb::result(((");
+    generate(writer, "wb::result(((");
     write_tokens(writer, item, item->end);
-    buf_puts(writer->out, "), wb::NoValue()), ");
+    generate(writer, "), wb::NoValue()), ");
     edits_quote(writer->out, tokens_spell(&writer->arena, item->first, item->end));
     buf_puts(writer->out, ");");
 }
@@ -134,15 +207,17 @@ static void write_statement(Writer *writer, const Item *item) {
 
 static void write_import(Writer *writer, const Item *item) {
     int n = writer->generated++;
-    buf_printf(writer->out, "\ntypedef wb::Same<%s> wb_type_%d;", item->stored.type, n);
+    shield_words(writer, item->stored.type, true);
+    generate(writer, "\ntypedef wb::Same<%s> wb_type_%d;", item->stored.type, n);
+    shield_words(writer, item->stored.type, false);
     int braces = open_scope(writer, item);
     EditWriter edits = edit_writer(writer, item);
     edits_move_to(&edits, item->first);
     if (strchr(item->stored.type, '&'))
-        buf_printf(writer->out, "extern wb_type_%d %s", n, item->names.at[0]);
+        generate(writer, "extern wb_type_%d %s", n, item->names.at[0]);
     else
-        buf_printf(writer->out, "extern __typeof__(*::wb::unalias((wb_type_%d *)0)) %s", n,
-                   item->names.at[0]);
+        generate(writer, "extern __typeof__(*::wb::unalias((wb_type_%d *)0)) %s", n,
+                 item->names.at[0]);
     write_label(writer, UNIT_IMPORT, item->keys.at[0]);
     buf_putc(writer->out, ';');
     buf_repeat(writer->out, '}', (size_t)braces);
@@ -151,16 +226,16 @@ static void write_import(Writer *writer, const Item *item) {
 static void announce_variable(Writer *writer, const Item *item, const char *name, const char *key) {
     Buf *out = writer->out;
     if (item->kind == ITEM_VARIABLE && !writer->cell->is_program) {
-        buf_printf(out, " static int wb_kept_%d = wb::keep<decltype(%s)>(\"%s\", %s);",
-                   writer->generated++, name, key, name);
+        generate(writer, " static int wb_kept_%d = wb::keep<decltype(%s)>(\"%s\", %s);",
+                 writer->generated++, name, key, name);
     } else if (item->kind == ITEM_DEVICE_VARIABLE && (item->declaration.qualifiers & IS_MANAGED)) {
-        buf_printf(out, " extern decltype(wb_like_%s) %s", name, name);
+        generate(writer, " extern decltype(wb_like_%s) %s", name, name);
         write_label(writer, UNIT_MANAGED, key);
         buf_putc(out, ';');
     } else if (item->kind == ITEM_DEVICE_VARIABLE && !(item->declaration.qualifiers & IS_EXTERN)) {
-        buf_printf(out, " static const volatile void *const wb_stand_in_%d", writer->generated++);
+        generate(writer, " static const volatile void *const wb_stand_in_%d", writer->generated++);
         write_label(writer, UNIT_STAND_IN, key);
-        buf_printf(out, " __attribute__((used)) = &%s;", name);
+        generate(writer, " __attribute__((used)) = &%s;", name);
     }
 }
 
@@ -214,46 +289,34 @@ static void forward_to_library(Writer *writer, const Item *item) {
         return;
     const char *word = item->names.at[0];
     names_add(&writer->arena, &writer->forwarded, word);
-    buf_printf(writer->out,
-               "\nnamespace nb { template <class... A> %s auto %s(const A &...a) -> "
-               "decltype(::%s(a...)) { return ::%s(a...); } }",
-               device ? "__device__" : "", word, word, word);
-}
-
-// Another cell's `#define N` must not wreck a function whose parameter is called N.
-static void shield_locals(Writer *writer, const Item *item, bool begin) {
-    Names locals = item->views[writer->reach->side].locals;
-    for (size_t i = 0; i < locals.count && item->kind != ITEM_VARIABLE; i++) {
-        const Item *macro = users_own(writer, locals.at[i], strlen(locals.at[i]));
-        if (!macro || macro->kind != ITEM_MACRO || macro->cell == item->cell ||
-            !is_used(writer, locals.at[i]))
-            continue;
-        buf_printf(writer->out, "\n#pragma %s_macro(\"%s\")\n", begin ? "push" : "pop",
-                   locals.at[i]);
-        if (begin)
-            buf_printf(writer->out, "#undef %s\n", locals.at[i]);
-    }
+    generate(writer,
+             "\nnamespace nb { template <class... A> %s auto %s(const A &...a) -> "
+             "decltype(::%s(a...)) { return ::%s(a...); } }",
+             device ? "__device__" : "", word, word, word);
 }
 
 static void write_declaration(Writer *writer, Step step) {
     const Item *item = step.item;
     if (item->kind == ITEM_FUNCTION)
         forward_to_library(writer, item);
-    shield_locals(writer, item, true);
     if (item->packing)
         buf_printf(writer->out, "\n#pragma pack(push, %d)", item->packing);
     int braces = open_scope(writer, item);
+    shield_locals(writer, item, true);
     write_tokens(writer, item, step.declaration_only ? item->declaration.body : item->end);
+    shield_locals(writer, item, false);
     bool split_off = item->declaration.first && !item->declaration.finished;
     if (step.declaration_only || split_off)
         buf_putc(writer->out, ';');
     for (size_t i = 0;
          i < item->names.count && writer->reach->side == SIDE_HOST && i < item->keys.count; i++)
         announce_variable(writer, item, item->names.at[i], item->keys.at[i]);
+    EditWriter edits = edit_writer(writer, item);
+    if (writer->reach->side == SIDE_HOST)
+        sizes_write_questions(&writer->reach->sizes, &edits, item);
     buf_repeat(writer->out, '}', (size_t)braces);
     if (item->packing)
         buf_puts(writer->out, "\n#pragma pack(pop)\n");
-    shield_locals(writer, item, false);
 }
 
 static bool is_statement(const Writer *writer, size_t index) {
@@ -265,10 +328,10 @@ static bool is_statement(const Writer *writer, size_t index) {
     return !writer->cell->is_program && (kind == ITEM_STATEMENT || kind == ITEM_RESULT);
 }
 
-static void write_step(Writer *writer, size_t index) {
-    Step step = writer->unit->steps.at[index];
+static void write_step(Writer *writer) {
+    Step step = writer->unit->steps.at[writer->step];
     const Item *item = step.item;
-    if (is_statement(writer, index)) {
+    if (is_statement(writer, writer->step)) {
         write_statement(writer, item);
         return;
     }
@@ -281,6 +344,8 @@ static void write_step(Writer *writer, size_t index) {
         write_tokens(writer, item, item->end);
     else
         write_declaration(writer, step);
+    if (is_conditional_macro(item) && writer->reach->side == SIDE_DEVICE)
+        buf_printf(writer->out, "#define WB_TOOK_%zu\n", writer->step);
 }
 
 // ---- The whole
@@ -336,9 +401,11 @@ void unit_write(const Reach *reach, Unit *unit) {
         write_device_includes(&writer);
     else
         file_name(&writer, writer.cell->texts.at[0]);
-    for (size_t i = 0; i < unit->steps.count; i++)
-        write_step(&writer, i);
+    for (; writer.step < unit->steps.count; writer.step++)
+        write_step(&writer);
     end_step(&writer);
+    if (reach->side == SIDE_DEVICE) // template instances and elementwise calls follow, and name it
+        buf_puts(&unit->text, "\n#undef nb");
     buf_putc(&unit->text, '\n');
     arena_free(&writer.arena);
     table_free(&writer.used);

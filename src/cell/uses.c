@@ -46,6 +46,12 @@ static bool ends_template_type(const Walk *walk, const Token *close) {
     return walk->names->kind_of(walk->names->self, at - 1, &ignored) <= NAME_TYPE;
 }
 
+// `dim3 grid(4, 4);`, and not `int f(int);`.
+static bool is_constructed(const Walk *walk, const Token *name) {
+    return token_among(token_skip(name + 1), "; ,") &&
+           !decl_holds_parameters(walk->names, name + 1);
+}
+
 static bool is_declared_here(const Walk *walk, const Token *name) {
     if (!token_among(name + 1, "= ; , ) [ ( { : >"))
         return false;
@@ -56,10 +62,11 @@ static bool is_declared_here(const Walk *walk, const Token *name) {
     if (decl_is_type_keyword(before))
         return true;
     if (token_is(before, ">"))
-        return !token_is(name + 1, "(") && ends_template_type(walk, before);
+        return (!token_is(name + 1, "(") || is_constructed(walk, name)) &&
+               ends_template_type(walk, before);
     if (token_is(before, ","))
         return walk->list_depth == walk->open.count + 1;
-    if (before->kind != TOKEN_NAME || decl_is_keyword(before))
+    if (before->kind != TOKEN_NAME || decl_is_keyword(before) || token_is(before, "on_cpu"))
         return false;
     unsigned ignored = 0;
     NameKind kind = walk->names->kind_of(walk->names->self, before, &ignored);
@@ -106,7 +113,9 @@ static void visit_name(Walk *walk, const Token *name, const Token *end) {
     if (is_declared_here(walk, name)) {
         bool in_braces = !walk->open.count || token_is(walk->open.at[walk->open.count - 1], "{");
         walk->list_depth = in_braces && !token_is(name + 1, ">") ? walk->open.count + 1 : 0;
-        const Token *until = token_is(name + 1, "(") ? name : scope_end(walk, end);
+        bool is_function =
+            token_is(name + 1, "(") && !(walk->open.count && is_constructed(walk, name));
+        const Token *until = is_function ? name : scope_end(walk, end);
         if (!entry->local_until || until > entry->local_until)
             entry->local_until = until;
     } else if (!entry->local_until || name > entry->local_until || token_is(name - 1, "::")) {

@@ -171,6 +171,13 @@ static void drop_captures(Split *split) {
     }
 }
 
+// C++17 has no `register`, which C's textbooks use and which changes nothing.
+static void drop_register(Split *split) {
+    for (const Token *at = split->item->first; at < split->item->end; at++)
+        for (Side side = 0; token_is(at, "register") && side < SIDE_COUNT; side++)
+            edits_add(&split->edits[side], at, at + 1, "");
+}
+
 static bool names_device_library(const Item *item) {
     for (const Token *at = item->first; at < item->end; at++)
         if (token_among(at, "cub wmma cg nvcuda cooperative_groups") && token_is(at + 1, "::"))
@@ -224,6 +231,7 @@ void views_make(Item *item, const Vocabulary *names, const Edit *common) {
     for (Side side = 0; common && side < SIDE_COUNT; side++)
         VEC_PUSH(&split.edits[side], *common);
     split_declaration(&split, &present[SIDE_HOST], &present[SIDE_DEVICE]);
+    drop_register(&split);
     launch_rewrite(split.arena, item->first, item->end, &split.edits[SIDE_HOST]);
     if (present[SIDE_DEVICE])
         loops_keep_overruns(item->first, item->end, &split.edits[SIDE_DEVICE]);

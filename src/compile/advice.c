@@ -153,6 +153,38 @@ static const char *respelling(Arena *arena, const char *name) {
     return NULL;
 }
 
+// The item that the error is in, if it is one of that kind; else NULL.
+static const Item *item_at(const Proposal *proposal, Place place, ItemKind kind) {
+    const ItemList *lists[] = {&proposal->cell->items, &proposal->notebook->live};
+    for (size_t i = 0; i < COUNT_OF(lists) && place.source; i++) {
+        for (size_t k = 0; k < lists[i]->count; k++) {
+            const Item *item = lists[i]->at[k];
+            if (item->kind == kind && !item->replaced && item->first < item->end &&
+                item->first->line <= place.line && place.line <= item->end[-1].line &&
+                text_equal(item->text->source.label, place.source->label))
+                return item;
+        }
+    }
+    return NULL;
+}
+
+// Device code that names a class must know all its members, even those that it leaves alone.
+static const char *about_host_member(const Proposal *proposal, const Diagnostic *error,
+                                     const char *name) {
+    const Item *class =
+        error->side == SIDE_DEVICE ? item_at(proposal, error->place, ITEM_TYPE) : NULL;
+    const Token *body = class && class->names.count ? class->declaration.tag_body : NULL;
+    for (const Token *at = body ? body + 1 : NULL; at && at < body->partner; at = token_skip(at))
+        if (token_is(at, name) && (token_is(at - 2, "std") || token_among(at, "string vector map")))
+            return arena_printf(
+                &proposal->cell->arena,
+                "Device code in a snippet cannot use a struct with a std::%s in it. "
+                "Give the kernel a struct of numbers and plain arrays, such as char "
+                "name[32], or put the code in a cell with `int main()`.",
+                name);
+    return NULL;
+}
+
 static const char *about_own_name(const Proposal *proposal, const Diagnostic *error,
                                   const Item *item, const char *name) {
     Arena *arena = &proposal->cell->arena;
@@ -161,6 +193,13 @@ static const char *about_own_name(const Proposal *proposal, const Diagnostic *er
         return arena_printf(arena,
                             "A cell with main is a program of its own, and cannot see %s from %s.",
                             name, item->cell->label);
+    size_t length = 0;
+    const char *line = source_line(error->place, &length);
+    if (error->side == SIDE_DEVICE && variable && memmem(line, length, "sizeof", strlen("sizeof")))
+        return arena_printf(arena,
+                            "%s is a host variable, which device code cannot see. For its length, "
+                            "make a constant first: const int n = sizeof(%s) / sizeof(%s[0]);",
+                            name, name, name);
     if (error->side == SIDE_DEVICE && variable)
         return arena_printf(arena,
                             "%s is a host variable, which device code cannot see: pass it to the "
@@ -247,8 +286,9 @@ const char *advice_for(const Proposal *proposal, const Diagnostic *error) {
     if (of_member)
         return of_member;
     const char *name = unknown_name(arena, error->message);
+    const char *of_class = name ? about_host_member(proposal, error, name) : NULL;
     if (name)
-        return about_name(proposal, error, name);
+        return of_class ? of_class : about_name(proposal, error, name);
     size_t length = 0;
     const char *start = source_line(error->place, &length),
                *line = arena_strndup(arena, start, length);

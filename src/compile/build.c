@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/toolkit.h"
 #include "compile/advice.h"
+#include "compile/elf.h"
 #include "compile/instances.h"
 #include "compile/nvcc.h"
 
@@ -85,6 +86,55 @@ static bool can_be_minimal(const Unit *unit) {
     return !unit->libraries;
 }
 
+static Failure *compile_host_unit(Attempt *attempt, const Unit *unit, HostCode *code) {
+    const Flags *flags = attempt->request->flags;
+    HostSource source = {.text = with_defines(attempt, unit, SIDE_HOST),
+                         .program = attempt->cell->is_program,
+                         .arrays = unit->arrays,
+                         .streams = unit->streams,
+                         .openmp = unit->openmp || flags->openmp,
+                         .cxx20 = flags->cxx20};
+    return host_compile(&source, code);
+}
+
+// Asks the host's compiler for the sizes. If it gives none, NVRTC will say what it cannot see.
+static bool measure(Attempt *attempt, Sizes *sizes) {
+    ItemList roots = {0};
+    for (size_t i = 0; i < sizes->count; i++)
+        VEC_PUSH(&roots, sizes->at[i].item);
+    Reach reach = reach_for(attempt, SIDE_HOST);
+    reach.roots = &roots;
+    reach.sizes = *sizes;
+    Unit unit;
+    HostCode code;
+    unit_write(&reach, &unit);
+    failure_free(compile_host_unit(attempt, &unit, &code)); // the next step will meet it too
+    bool measured = code.compiled && code.object.length;
+    for (size_t i = 0; i < sizes->count && measured; i++) {
+        const ElfSymbol *answer = elf_find(elf_symbols(code.object.data, SHT_SYMTAB),
+                                           arena_printf(&attempt->arena, SIZES_SYMBOL "%zu", i));
+        if (answer) // there is none for a constant that an #if hides from the host
+            memcpy(&sizes->at[i].bytes, elf_contents(code.object.data, answer), sizeof(size_t));
+        sizes->at[i].known = answer != NULL;
+    }
+    host_code_free(&code);
+    unit_free(&unit);
+    free(roots.at);
+    return measured;
+}
+
+static void write_device_unit(Attempt *attempt, Reach reach) {
+    Unit *unit = &attempt->build.device;
+    unit_write(&reach, unit);
+    for (size_t i = 0; i < unit->steps.count; i++)
+        sizes_find(&reach.proposal->index, unit->steps.at[i].item, &reach.sizes);
+    if (reach.sizes.count && measure(attempt, &reach.sizes)) {
+        unit_free(unit);
+        unit_write(&reach, unit);
+    }
+    free(reach.sizes.at);
+}
+
 static void begin_device(Attempt *attempt, const ItemList *roots) {
     const BuildRequest *request = attempt->request;
     Build *build = &attempt->build;
@@ -93,7 +143,7 @@ static void begin_device(Attempt *attempt, const ItemList *roots) {
     reach.roots = roots;
     if (build->host_code.compiled)
         instances_find(&attempt->arena, &build->host_code.object, &expressions, &reach.names);
-    unit_write(&reach, &build->device);
+    write_device_unit(attempt, reach);
     VEC_PUSH(&expressions, NULL);
     if (can_be_minimal(&build->device))
         VEC_PUSH(&flags, "-minimal");
@@ -110,28 +160,16 @@ static void begin_device(Attempt *attempt, const ItemList *roots) {
     free(flags.at);
 }
 
-static Failure *compile_host_unit(Attempt *attempt) {
-    const Unit *unit = &attempt->build.host;
-    const Flags *flags = attempt->request->flags;
-    HostSource source = {.text = with_defines(attempt, unit, SIDE_HOST),
-                         .program = attempt->cell->is_program,
-                         .arrays = unit->arrays,
-                         .streams = unit->streams,
-                         .openmp = unit->openmp || flags->openmp,
-                         .cxx20 = flags->cxx20};
-    return host_compile(&source, &attempt->build.host_code);
-}
-
 static Failure *compile_host(Attempt *attempt) {
     Build *build = &attempt->build;
-    Failure *failure = compile_host_unit(attempt);
+    Failure *failure = compile_host_unit(attempt, &build->host, &build->host_code);
     if (failure || build->host_code.compiled || !build->host.lacks_headers)
         return failure;
     unit_free(&build->host);
     host_code_free(&build->host_code);
     Reach reach = reach_for(attempt, SIDE_HOST);
     unit_write(&reach, &build->host);
-    return compile_host_unit(attempt);
+    return compile_host_unit(attempt, &build->host, &build->host_code);
 }
 
 static Failure *build_split(Attempt *attempt) {
@@ -207,10 +245,14 @@ static const char *needs_nvcc(const BuildRequest *request) {
 }
 
 static Failure *refuse(const Cell *cell, const char *feature) {
-    if (!cell->is_program)
-        return failure_new(
+    if (!cell->is_program) {
+        Failure *failure = failure_new(
             FAIL_UNSUPPORTED, cell->unsplittable_at,
             "%s can be used only in a program: put this code in a cell with `int main()`", feature);
+        if (cell->instead)
+            failure_note(failure, "%s", cell->instead);
+        return failure;
+    }
     Failure *failure = failure_new(FAIL_UNSUPPORTED, cell->unsplittable_at,
                                    "%s needs nvcc, which was not found", feature);
     failure_note(failure, "Get it with `pip install nvidia-cuda-nvcc` in warpbook's environment, "

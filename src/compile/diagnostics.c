@@ -1,6 +1,7 @@
 #include "compile/diagnostics.h"
 
 #include "base/demangle.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -17,24 +18,6 @@ typedef struct {
     size_t current; // 1 + the index of the diagnostic that notes belong to; or 0
     int notes;
 } Reader;
-
-static void remove_each(char *text, const char *part) {
-    size_t length = strlen(part);
-    for (char *at = text; (at = strstr(at, part));) {
-        if (isalpha((unsigned char)*part) && at > text &&
-            (isalnum((unsigned char)at[-1]) || at[-1] == '_'))
-            at++;
-        else
-            memmove(at, at + length, strlen(at + length) + 1);
-    }
-}
-
-void diagnostics_plain_names(char *text) {
-    static const char *const noise[] = {
-        "nb::", "wb_unnamed::", "__cxx11::", "wb_like_", "[abi:cxx11]", " in namespace 'nb'"};
-    for (size_t i = 0; i < COUNT_OF(noise); i++)
-        remove_each(text, noise[i]);
-}
 
 static void cut_at(char *text, const char *part) {
     char *at = strstr(text, part);
@@ -85,14 +68,15 @@ static void elide_machinery(char *text) {
 
 static const char *tidy(Arena *arena, const char *message) {
     char *text = with_symbol_spelled(arena, message);
-    if (strstr(text, "wb::configure"))
+    if (strstr(text, "wb_chevrons"))
         return "a launch takes <<<blocks, threads>>>, each a number or a dim3, then optionally the "
                "bytes of shared memory and a stream";
     if (strstr(text, "wb::result") || strstr(text, "wb::NoValue"))
         return "this has no one value to show";
-    prefer_real_types(text);
+    cut_at(text, "; did you mean '" SPELLING_UNNAMED_TYPE);
     elide_machinery(text);
-    diagnostics_plain_names(text);
+    spelling_plain(text);
+    prefer_real_types(text);
     cut_at(text, " [-W");
     cut_at(text, " [-f");
     cut_at(text, "; did you mean 'wb");

@@ -34,6 +34,3 @@ Failure *diagnostics_failure(const Diagnostics *diagnostics, const char *advice)
 void diagnostics_write_warnings(const Diagnostics *diagnostics, const Cell *cell, Buf *out);
 
 void diagnostics_free(Diagnostics *diagnostics);
-
-// Removes our namespaces and the library's from a name or a message, in place.
-void diagnostics_plain_names(char *text);

@@ -34,6 +34,11 @@ const ElfSymbol *elf_find(ElfSymbols symbols, const char *name) {
     return NULL;
 }
 
+const void *elf_contents(char *image, const ElfSymbol *symbol) {
+    const ElfW(Shdr) *section = &sections(image)[symbol->st_shndx];
+    return image + section->sh_offset + (symbol->st_value - section->sh_addr);
+}
+
 // A function's static is _ZZ, the function's encoding, E, and the static's name. An extern "C"
 // function's encoding is only its name, after its length.
 char *elf_kernel_of_marker(const char *symbol) {

@@ -22,6 +22,9 @@ ElfSymbols elf_symbols(char *image, unsigned type);
 // The defined symbol of that name, or NULL.
 const ElfSymbol *elf_find(ElfSymbols symbols, const char *name);
 
+// What the file holds for a constant that it defines.
+const void *elf_contents(char *image, const ElfSymbol *symbol);
+
 // If the symbol is the marker inside a kernel's stub (see warpbook/launch.h), the kernel's own
 // symbol, which the caller frees; else NULL.
 char *elf_kernel_of_marker(const char *symbol);

@@ -1,8 +1,8 @@
 // The user's names, for completion, inspection and %who.
 #include "session/state.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
-#include "compile/diagnostics.h"
 
 #include <string.h>
 
@@ -19,40 +19,13 @@ static const char *kind_of(const Item *item) {
     }
 }
 
-static void replace_each(char *text, const char *long_form, const char *short_form) {
-    for (char *at = text; (at = strstr(at, long_form));) {
-        const char *rest = at + strlen(long_form);
-        for (const char *letter = short_form; *letter; letter++)
-            *at++ = *letter;
-        memmove(at, rest, strlen(rest) + 1);
-    }
-}
-
-// The type as its user would write it, without the library's default arguments.
-static const char *plain_type(Arena *arena, const char *type) {
-    char *text = arena_printf(arena, "%s", type);
-    diagnostics_plain_names(text);
-    static const char *const defaults[] = {", std::allocator<", ", std::char_traits<",
-                                           ", std::less<"};
-    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
-        for (char *at = NULL; (at = strstr(text, defaults[i]));) {
-            char *end = at + strlen(defaults[i]);
-            for (int depth = 1; *end && depth; end++)
-                depth += (*end == '<') - (*end == '>');
-            end += *end == ' ';
-            memmove(at, end, strlen(end) + 1);
-        }
-    }
-    replace_each(text, "basic_string<char>", "string");
-    replace_each(text, " [", "[");
-    replace_each(text, " >", ">");
-    return text;
-}
-
 static const char *summary_of(Arena *arena, const Item *item) {
     const Declaration *declaration = &item->declaration;
-    if (item->kind == ITEM_STORED)
-        return plain_type(arena, item->stored.type);
+    if (item->kind == ITEM_STORED) {
+        char *type = arena_printf(arena, "%s", item->stored.type);
+        spelling_type(type);
+        return type;
+    }
     if (item->kind == ITEM_MACRO)
         return arena_printf(arena, "#%s",
                             tokens_spell(arena, item->directive.first, item->directive.end));
@@ -74,8 +47,9 @@ json_t *session_names(const Session *session) {
         const Item *item = session->notebook.live.at[i];
         for (size_t k = 0; k < item->names.count && kind_of(item) && item->first < item->end; k++) {
             const char *name = item->names.at[k];
-            if (item->prototype &&
-                index_newest(&session->notebook.index, name, strlen(name)) != item)
+            if (text_starts(name, SPELLING_UNNAMED_TYPE) ||
+                (item->prototype &&
+                 index_newest(&session->notebook.index, name, strlen(name)) != item))
                 continue;
             const char *specifiers = item->declaration.specifiers;
             const char *text = arena_printf(&arena, "%s%.*s", specifiers ? specifiers : "",

@@ -1,6 +1,7 @@
 // What the user is told about a cell besides its own output: warnings, notices and its report.
 #include "session/execution.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cell/lint.h"
 #include "cell/surprises.h"
@@ -29,7 +30,8 @@ static void note_older_definitions(Session *session, const Steps *steps, Names *
                                    Arena *arena) {
     for (size_t i = 0; i < steps->count; i++) {
         const Item *item = steps->at[i].item;
-        if (!item->failed_in || !item->keys.count || names_have(*told, item->keys.at[0]))
+        if (!item->failed_in || !item->keys.count || names_have(*told, item->keys.at[0]) ||
+            strstr(item->keys.at[0], SPELLING_UNNAMED_TYPE))
             continue;
         names_add(arena, told, item->keys.at[0]);
         session_notice(session, "This uses the older %s, from %s, because %s did not compile.",
@@ -60,6 +62,11 @@ void notices_of_build(Execution *run) {
 }
 
 void notices_of_changes(const Execution *run) {
+    Buf constants = {0};
+    surprises_of_constants(&run->proposal, &constants);
+    if (constants.length)
+        session_notice(run->session, "%s", constants.data);
+    buf_free(&constants);
     const ItemList *retyped = &run->proposal.retyped;
     for (size_t i = 0; i < retyped->count; i++) {
         const Item *item = retyped->at[i];

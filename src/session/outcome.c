@@ -1,8 +1,8 @@
 #include "session/outcome.h"
 
 #include "base/demangle.h"
+#include "base/spelling.h"
 #include "base/text.h"
-#include "compile/diagnostics.h"
 #include "worker/crash.h"
 #include "worker/lines.h"
 
@@ -33,7 +33,7 @@ static Failure *explain_unbound(const Proposal *proposal, const char *symbol) {
             return outcome_lost(proposal, variable);
     }
     char *signature = text_starts(symbol, "_Z") ? demangle(symbol) : mem_strdup(symbol);
-    diagnostics_plain_names(signature);
+    spelling_plain(signature);
     char *name = mem_strndup(signature, strcspn(signature, "(<"));
     const char *last = strrchr(name, ':')   ? strrchr(name, ':') + 1
                        : strrchr(name, ' ') ? strrchr(name, ' ') + 1

@@ -2,6 +2,7 @@
 //
 // The address may be anything that the user wrote, so memory is probed before it is read.
 #include "base/mem.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "runtime/buffers.h"
 #include "runtime/host.h"
@@ -29,19 +30,6 @@ void *wb_show_scratch(size_t size) {
 
 // ---- Types
 
-static void replace_all(char *text, const char *from, const char *shorter) {
-    size_t old = strlen(from), new = strlen(shorter);
-    for (char *at = text; (at = strstr(at, from));) {
-        if (at > text && isalpha(from[0]) && (isalnum((unsigned char)at[-1]) || at[-1] == '_')) {
-            at++;
-            continue;
-        }
-        const char *rest = at + old;
-        at = mempcpy(at, shorter, new);
-        memmove(at, rest, strlen(rest) + 1);
-    }
-}
-
 // The type in "const char* wb::spell() [with T = long int]".
 static const char *spelled(const char *signature) {
     const char *start = strstr(signature, "T = ");
@@ -52,20 +40,8 @@ static const char *spelled(const char *signature) {
 
 // The same as a person would write it.
 static const char *type_name(const char *signature) {
-    static const char *const changes[][2] = {{"nb::", ""},
-                                             {"__cxx11::", ""},
-                                             {"basic_string<char>", "string"},
-                                             {"basic_string_view<char>", "string_view"},
-                                             {"long long unsigned int", "unsigned long long"},
-                                             {"long unsigned int", "unsigned long"},
-                                             {"short unsigned int", "unsigned short"},
-                                             {"long int", "long"},
-                                             {"short int", "short"},
-                                             {" [", "["},
-                                             {" >", ">"}};
     char *name = (char *)spelled(signature);
-    for (size_t i = 0; i < COUNT_OF(changes); i++)
-        replace_all(name, changes[i][0], changes[i][1]);
+    spelling_type(name);
     return name;
 }
 

@@ -1,8 +1,8 @@
 #include "worker/exceptions.h"
 
 #include "base/demangle.h"
+#include "base/spelling.h"
 #include "base/text.h"
-#include "compile/diagnostics.h"
 #include "runtime/host.h"
 
 #include <stdlib.h>
@@ -51,7 +51,7 @@ static _Noreturn void on_terminate(void) {
                               "scope without join()"));
     ExceptionPointer thrown = LIBRARY(ExceptionPointer(*)(void), "_ZSt17current_exceptionv")();
     char *name = demangle(type->name + (*type->name == '*'));
-    diagnostics_plain_names(name);
+    spelling_plain(name);
     Failure *failure = failure_new(FAIL_EXCEPTION, place, "uncaught %s", name);
     add_contents(&failure->evalue, type, thrown.object);
     free(name);

@@ -13,11 +13,6 @@
 
 namespace wb {
 
-inline void configure(WbSite site, dim3 grid, dim3 block, size_t shared = 0,
-                      cudaStream_t stream = 0) {
-    wb_configure(site, &grid.x, &block.x, shared, stream);
-}
-
 // In each set of overloads, the one that ends in int is preferred where it fits.
 template <class T> constexpr auto size_of(const volatile T *, int) -> decltype(sizeof(T)) {
     return sizeof(T);
@@ -35,12 +30,6 @@ template <class T> void note_pointer(WbArgument &argument, T *pointer, int) {
 }
 template <class T> void note_pointer(WbArgument &, const T &, long) {}
 
-template <class T> WbArgument argument(T &value, const char *name) {
-    WbArgument described = {(void *)__builtin_addressof(value), sizeof value, 0, 0, name};
-    note_pointer(described, value, 0);
-    return described;
-}
-
 // An argument of a template kernel: an Array becomes a pointer, from which T can be deduced.
 template <class T> auto convert(T &&array, int) -> decltype(array.wb_kernel_argument()) {
     return static_cast<T &&>(array).wb_kernel_argument();
@@ -48,8 +37,22 @@ template <class T> auto convert(T &&array, int) -> decltype(array.wb_kernel_argu
 template <class T> T &&convert(T &&value, long) {
     return static_cast<T &&>(value);
 }
-template <class T> auto arg(T &&value) -> decltype(convert(static_cast<T &&>(value), 0)) {
-    return convert(static_cast<T &&>(value), 0);
-}
 
 } // namespace wb
+
+// These are called from amid the user's text, so they have names that no macro of theirs has.
+
+inline void wb_chevrons(WbSite site, dim3 grid, dim3 block, size_t shared = 0,
+                        cudaStream_t stream = 0) {
+    wb_configure(site, &grid.x, &block.x, shared, stream);
+}
+
+template <class T> WbArgument wb_argument(T &value, const char *name) {
+    WbArgument described = {(void *)__builtin_addressof(value), sizeof value, 0, 0, name};
+    wb::note_pointer(described, value, 0);
+    return described;
+}
+
+template <class T> auto wb_passed(T &&value) -> decltype(wb::convert(static_cast<T &&>(value), 0)) {
+    return wb::convert(static_cast<T &&>(value), 0);
+}
