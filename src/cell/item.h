@@ -106,6 +106,7 @@ typedef struct Cell {
     VEC(Text *) texts; // its own, then its headers
     ItemList items;
     bool is_program;
+    bool expanded;            // some of its items come out of a macro
     bool wrapped;             // a magic put code around the user's, so columns mean nothing
     const char *unsplittable; // the feature that only nvcc can build, or NULL
     const char *instead;      // what a snippet can do without it, or NULL

@@ -233,6 +233,10 @@ Tokens lex(Arena *arena, const char *text, bool directives) {
     return lex_from(arena, lexer, directives);
 }
 
+Tokens lex_at_line(Arena *arena, const char *text, int line) {
+    return lex_from(arena, (Lexer){.at = text, .line_start = text, .line = line}, true);
+}
+
 Tokens lex_directive(Arena *arena, const Token *directive) {
     // A copy, indented to its column, gives the lexer the NUL that it stops at.
     size_t indent = (size_t)directive->column - 1;
@@ -271,6 +275,13 @@ const Token *token_skip(const Token *token) {
 
 const char *token_name(Arena *arena, const Token *token) {
     return arena_strndup(arena, token->text, (size_t)token->length);
+}
+
+bool tokens_have_main(Tokens tokens) {
+    for (const Token *token = tokens.first; token < tokens.end; token = token_skip(token))
+        if (token_is(token, "main") && token_is(token + 1, "("))
+            return true;
+    return false;
 }
 
 const char *tokens_spell(Arena *arena, const Token *first, const Token *end) {

@@ -47,6 +47,9 @@ typedef struct {
 // `text` ends with a NUL. Without `directives`, # is punctuation like any other.
 Tokens lex(Arena *arena, const char *text, bool directives);
 
+// As `lex` with directives, for text that stands in for some which starts on that line.
+Tokens lex_at_line(Arena *arena, const char *text, int line);
+
 // The tokens of a directive after its #, placed where they stand in the whole text.
 Tokens lex_directive(Arena *arena, const Token *directive);
 
@@ -59,6 +62,9 @@ bool token_among(const Token *token, const char *words); // separated by spaces
 bool token_opens(const Token *token);                    // ( [ or {
 const Token *token_skip(const Token *token);             // the next, past a whole bracketed run
 const char *token_name(Arena *arena, const Token *token);
+
+// Whether a function called main stands outside all brackets.
+bool tokens_have_main(Tokens tokens);
 
 // The tokens in [first, end) on one line, with one space wherever there was any.
 const char *tokens_spell(Arena *arena, const Token *first, const Token *end);

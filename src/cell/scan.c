@@ -1,6 +1,7 @@
 #include "cell/scan.h"
 
 #include "cell/classify.h"
+#include "cell/expand.h"
 #include "cell/headers.h"
 #include "cell/scanner.h"
 #include "cell/statement.h"
@@ -8,7 +9,8 @@
 
 #include <stdlib.h>
 
-enum { MAX_ITEMS = 20000 }; // in one cell
+enum { MAX_ITEMS = 20000, MAX_EXPANSIONS = 500 }; // in one cell
+enum { MAX_MACRO_DEPTH = 8 };
 
 static void scan_range(Scanner *scanner, const Context *context, const Token *at,
                        const Token *limit);
@@ -182,12 +184,64 @@ static const Token *lone_macro_end(const Scanner *scanner, const Token *at) {
     return complete && end->line > end[-1].line && !token_among(end, "; else") ? end : NULL;
 }
 
+static const Token *call_end(const Scanner *scanner, const Token *at, const Token *limit) {
+    const Token *lone = lone_macro_end(scanner, at);
+    return lone && lone <= limit ? lone : statement_end(at, limit);
+}
+
+// Whether the statement starts with a macro that, once expanded, declares something.
+static bool expands_to_declaration(Scanner *scanner, const Token *first, const Token *end,
+                                   int depth, Tokens *expanded) {
+    if (depth == MAX_MACRO_DEPTH || !scanner->expansions_left ||
+        !expand_statement(scanner->arena, &scanner->index, first, end, expanded))
+        return false;
+    scanner->expansions_left--;
+    for (const Token *at = expanded->first, *next = NULL; at < expanded->end; at = next) {
+        next = call_end(scanner, at, expanded->end);
+        Declaration declaration;
+        Tokens inner;
+        if (decl_read(&scanner->names, at, expanded->end, &declaration)) {
+            const Item *named = index_meaning(&scanner->index, declaration.declarator.name);
+            if (!named || named->kind != ITEM_MACRO) // or else its name is yet to be made
+                return true;
+        }
+        if (expands_to_declaration(scanner, at, next, depth + 1, &inner))
+            return true;
+    }
+    return false;
+}
+
+// Scans what such a macro makes, so that it lasts. NULL if there is no such macro here.
+static const Token *scan_macro(Scanner *scanner, const Context *context, const Token *at,
+                               const Token *limit) {
+    const Token *name = at;
+    while (decl_qualifier(name))
+        name++;
+    const Item *macro = scanner->expansions_left ? index_meaning(&scanner->index, name) : NULL;
+    if (!macro || macro->kind != ITEM_MACRO)
+        return NULL;
+    Declaration plain; // as when the macro is only a type's name, and may yet be redefined
+    if (!lex_macro_parameters(macro->directive) && !lone_macro_end(scanner, name) &&
+        decl_read(&scanner->names, at, limit, &plain) && !plain.declarator.unnamed)
+        return NULL;
+    const Token *end = call_end(scanner, name, limit);
+    Tokens expanded;
+    if (!expands_to_declaration(scanner, at, end, context->macro_depth, &expanded))
+        return NULL;
+    Context inner = *context;
+    inner.macro_depth++;
+    scanner->cell->expanded = true;
+    scan_range(scanner, &inner, expanded.first, expanded.end);
+    return end;
+}
+
 static const Token *scan_statement(Scanner *scanner, const Context *context, const Token *at,
                                    const Token *limit) {
     const Token *lone = lone_macro_end(scanner, at);
-    const Token *end = lone && lone <= limit ? lone : statement_end(at, limit);
+    const Token *end = call_end(scanner, at, limit);
     ItemKind kind = token_is(at, "static_assert") ? ITEM_OTHER : ITEM_STATEMENT;
-    if (!lone && end->kind == TOKEN_END && !context->includer && statement_is_expression(at, end))
+    if (!lone && end->kind == TOKEN_END && !context->includer && !context->macro_depth &&
+        statement_is_expression(at, end))
         kind = ITEM_RESULT;
     scanner_add_item(scanner, scanner_new_item(scanner, context, kind, at, end), NULL);
     return end;
@@ -205,6 +259,9 @@ static const Token *scan_item(Scanner *scanner, const Context *context, const To
         token_is(at, "template") && token_is(at + 1, "<") ? decl_skip_angles(at + 1, limit) : at;
     if (keyword && token_among(keyword, "using namespace"))
         return scan_using(scanner, context, at, keyword, limit);
+    const Token *past_macro = scan_macro(scanner, context, at, limit);
+    if (past_macro)
+        return past_macro;
     Declaration declaration;
     if (!lone_macro_end(scanner, at) && decl_read(&scanner->names, at, limit, &declaration))
         return scan_declaration(scanner, context, &declaration);
@@ -255,6 +312,7 @@ Failure *scan_cell(Cell *cell, const ScanInput *input) {
     scanner.names = index_vocabulary(&scanner.index);
     scanner.failure = texts_add(cell, input->path, input->code, input->length);
     const Text *text = cell->texts.at[0];
+    scanner.expansions_left = input->expand && !tokens_have_main(text->tokens) ? MAX_EXPANSIONS : 0;
     Context context = {.text = text, .scope = "", .opener = ""};
     if (take_whole(&scanner, &context)) {
         failure_free(scanner.failure);

@@ -11,6 +11,7 @@ typedef struct {
     const char *const *folders; // where else the user's headers are; ended by NULL, or NULL
     const Index *known;         // the notebook's names; may be NULL
     unsigned long *serial;      // the counter that numbers items
+    bool expand;                // macros that declare something at a snippet's top level
 } ScanInput;
 
 // Fills an empty cell. After a failure it still holds the items that could be made out.

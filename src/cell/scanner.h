@@ -10,6 +10,7 @@ typedef struct Context {
     const struct Context *includer;
     const char *scope, *opener;
     int scope_depth;
+    int macro_depth; // how many macros these tokens came out of
 } Context;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     size_t block; // where the outermost open #if is
     const Item *open_condition;
     Packing packing;
+    int expansions_left;
 } Scanner;
 
 // An item of the tokens [first, end), which is not yet the cell's.

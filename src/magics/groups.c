@@ -38,10 +38,7 @@ void group_sources(Arena *arena, const char *folder, Words *paths) {
 
 bool group_has_main(const char *code) {
     Arena arena = {0};
-    Tokens tokens = lex(&arena, code, true);
-    bool found = false;
-    for (const Token *token = tokens.first; token < tokens.end; token = token_skip(token))
-        found |= token_is(token, "main") && token_is(token + 1, "(");
+    bool found = tokens_have_main(lex(&arena, code, true));
     arena_free(&arena);
     return found;
 }

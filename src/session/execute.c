@@ -174,7 +174,8 @@ static Failure *as_python(const Cell *cell, Failure *failure) {
     return failure;
 }
 
-Failure *execution_prepare(Execution *run, const char *code, size_t length, bool device_only) {
+static Failure *prepare(Execution *run, const char *code, size_t length, bool device_only,
+                        bool expand) {
     Session *session = run->session;
     run->cell = cell_create(session->label);
     flags_read(session->spec.nvcc_flags, &run->flags);
@@ -183,7 +184,8 @@ Failure *execution_prepare(Execution *run, const char *code, size_t length, bool
                        session->path,
                        run->flags.folders.at,
                        &session->notebook.index,
-                       &session->notebook.serial};
+                       &session->notebook.serial,
+                       expand};
     Failure *failure = scan_cell(run->cell, &input);
     if (session->whole) {
         run->cell->texts.at[0]->source.text = arena_printf(&run->cell->arena, "%s", session->whole);
@@ -197,6 +199,20 @@ Failure *execution_prepare(Execution *run, const char *code, size_t length, bool
     if (!failure && run->cell->items.count)
         failure = compile(run, device_only);
     return failure ? as_python(run->cell, failure) : NULL;
+}
+
+// What a macro declares may not suit the top level: an array of varying size, or a name that the
+// cell declares twice. Then the macro is left as a statement, and what it declares is local.
+Failure *execution_prepare(Execution *run, const char *code, size_t length, bool device_only) {
+    Failure *failure = prepare(run, code, length, device_only, true);
+    if (!failure || !run->cell->expanded || failure->kind == FAIL_INTERRUPTED)
+        return failure;
+    notebook_withdraw(&run->proposal, false);
+    execution_free(run);
+    *run = (Execution){.session = run->session};
+    Failure *second = prepare(run, code, length, device_only, false);
+    failure_free(second ? second : failure);
+    return second ? failure : NULL;
 }
 
 void execution_free(Execution *run) {

@@ -10,8 +10,9 @@ static const char *outline(const char *code) {
     buf_truncate(&out, 0);
     unsigned long serial = 0;
     Cell *cell = cell_create("cell 1");
-    Failure *failure =
-        scan_cell(cell, &(ScanInput){.code = code, .length = strlen(code), .serial = &serial});
+    Failure *failure = scan_cell(
+        cell,
+        &(ScanInput){.code = code, .length = strlen(code), .serial = &serial, .expand = true});
     for (size_t i = 0; i < cell->items.count && !failure; i++) {
         const Item *item = cell->items.at[i];
         buf_printf(&out, "%s%c", i ? " " : "", "?IMUTCFKDVvSRO"[item->kind]);
@@ -48,6 +49,12 @@ static void test_classification(void) {
          "S S S S R"},
         {"char *s = R\"x(\"}{)x\", c = '}'; /* { */ int n = 1'000; // {", "V:s V:c V:n"},
         {"extern \"C\" { void f() {} } namespace a::b { int c; }", "F:f T:a:b V:c"},
+        {"#define D(T, n, ...) T n##_a = {__VA_ARGS__}; n##_a++\nD(int, x, 1); static D(int, y);",
+         "M:D V:x_a S V:y_a S"},
+        {"#define S(x) do { int t = x; } while (0)\n#define R float\nS(1); R r;", "M:S M:R S V:r"},
+        {"#define A B\n#define B A\n#define D(n) int n\nA; D(a, b); D(c); int main() {}",
+         "M:A M:B M:D S S S F:main"},
+        {"#define A B\n#define B A\n#define D(n) int n\nA; D(a, b); D(c);", "M:A M:B M:D S S V:c"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         EXPECT_TEXT(outline(cases[i][0]), cases[i][1]);
@@ -126,6 +133,7 @@ static void add_random_tokens(Buf *code, int depth) {
                                         "~",
                                         "...",
                                         "\n#define a b\n",
+                                        "\n#define P(a) int a##a = a\n",
                                         "\n#pragma x\n",
                                         "elementwise"};
     static const char *const brackets[] = {"()", "()", "{}", "{}", "[]"};
