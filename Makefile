@@ -44,7 +44,7 @@ clean:
 	rm -rf $(BUILD)
 
 $(BUILD)/%.o: %.c
-	$(if $(CUDA_INCLUDE),,$(error CUDA 13's headers were not found: run `make setup`, or set CUDA_HOME))
+	$(if $(CUDA_INCLUDE),,$(error building needs CUDA 13's headers, even to run with CUDA 12. `make setup` fetches them))
 	@mkdir -p $(@D)
 	@echo "compile $<"
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@

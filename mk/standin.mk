@@ -1,10 +1,10 @@
 # The runtime and the simulator as a library that nvcc's programs load in place of NVIDIA's.
 
 STANDIN := $(BUILD)/standin/libcudart.so.13
-STANDIN_ALIASES := libcublas.so.13 libcurand.so.10 libcufft.so.12 libcusolver.so.12 libcusparse.so.12
+STANDIN_ALIASES := $(filter-out $(notdir $(STANDIN)),$(shell grep -o '^lib[^ ]*' src/standin/versions.map))
 STANDIN_HEADERS := $(wildcard $(addprefix $(firstword $(CUDA_INCLUDE))/, \
 	cuda_runtime_api.h cublas_api.h curand.h cufft.h cusolverDn.h cusparse.h))
-STANDIN_OBJECTS := $(BUILD)/src/standin/host.o $(BUILD)/standin_missing.o \
+STANDIN_OBJECTS := $(addprefix $(BUILD)/,src/standin/host.o src/standin/cuda12.o standin_missing.o) \
 	$(filter $(BUILD)/src/runtime/%,$(OBJECTS))
 
 all: $(STANDIN)
@@ -26,4 +26,4 @@ $(STANDIN): $(STANDIN_OBJECTS) $(LIBRARY) src/standin/versions.map
 		-Wl,--version-script=src/standin/versions.map $(STANDIN_OBJECTS) $(LIBRARY) $(LDLIBS) -o $@
 	@for alias in $(STANDIN_ALIASES); do ln -sf $(@F) $(@D)/$$alias; done
 
--include $(BUILD)/src/standin/host.d
+-include $(wildcard $(BUILD)/src/standin/*.d)

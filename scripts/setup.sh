@@ -1,6 +1,6 @@
 #!/bin/sh
 # Gets what warpbook needs and this machine lacks: system packages, a Python environment in .venv
-# with the named groups of requirements, and NVIDIA's compiler packages if there is no toolkit.
+# with the named groups of requirements, and NVIDIA's packages if no toolkit suits the GPU.
 #
 # Usage, from the top of the source tree: scripts/setup.sh [lab] [test] [browser] [lint]
 # or, for system packages alone:          scripts/setup.sh --system-only [hub] [slurm]
@@ -73,6 +73,25 @@ install_requirements() {
     cp "$list" ".venv/installed-$1.txt"
 }
 
+# CUDA 13 needs driver 580 and compute capability 7.5.
+wants_cuda12() {
+    case ${WARPBOOK_CUDA:-} in 12*) return 0 ;; 13*) return 1 ;; esac
+    nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null |
+        awk -F '[,.]' 'NR == 1 && /^[0-9]/ { old = $1 < 580 || $(NF - 1) * 10 + $NF < 75 }
+                       END { exit !old }'
+}
+
+has_toolkit() {
+    case $(sh scripts/find-cuda-headers.sh "$1") in "" | "$PWD"/.venv/*) return 1 ;; esac
+}
+
+install_cuda() {
+    install_requirements "$1"
+    if has_library libcuda.so.1 >/dev/null; then
+        install_requirements "$1-gpu"
+    fi
+}
+
 find_missing_packages "$@"
 [ -z "$missing" ] || install_packages
 [ "${1:-}" != --system-only ] || exit 0
@@ -80,9 +99,9 @@ find_missing_packages "$@"
 for group; do
     install_requirements "$group"
 done
-case $(sh scripts/find-cuda-headers.sh) in "" | "$PWD"/.venv/*)
-    install_requirements cuda
-    if has_library libcuda.so.1 >/dev/null; then
-        install_requirements cuda-gpu
-    fi
-esac
+if wants_cuda12; then
+    has_toolkit 13 || install_requirements cuda-headers
+    has_toolkit 12 || install_cuda cuda12
+else
+    has_toolkit 13 || install_cuda cuda
+fi

@@ -11,12 +11,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import DEVICE, PROGRAM, Notebook, has_nvcc, warpbook
+from harness import DEVICE, PROGRAM, Notebook, found, warpbook
 
 SKIPS = {
-    "sim_only": (DEVICE != "sim", "needs the simulator"),
-    "gpu_only": (DEVICE != "gpu", "needs a GPU"),
-    "needs_nvcc": (not has_nvcc(), "needs nvcc"),
+    "sim_only": (lambda: DEVICE != "sim", "needs the simulator"),
+    "gpu_only": (lambda: DEVICE != "gpu", "needs a GPU"),
+    "needs_nvcc": (lambda: "nvcc" not in found(), "needs nvcc"),
 }
 
 
@@ -40,7 +40,7 @@ def pytest_configure(config):
 
 def pytest_runtest_setup(item):
     for marker, (skipped, reason) in SKIPS.items():
-        if skipped and item.get_closest_marker(marker):
+        if item.get_closest_marker(marker) and skipped():
             pytest.skip(reason)
 
 

@@ -1,9 +1,9 @@
 """Drives a real warpbook kernel as a Jupyter front end does."""
 
+import functools
 import os
 import queue
 import re
-import shutil
 import subprocess
 import time
 from dataclasses import dataclass, field
@@ -23,16 +23,27 @@ def read_source(path):
     return path.read_bytes().decode()
 
 
-def has_nvcc():
-    homes = [os.environ.get("CUDA_HOME", "/usr/local/cuda")]
-    homes += ROOT.glob(".venv/lib/python3*/site-packages/nvidia/cu13")
-    return bool(shutil.which("nvcc")) or any(Path(home, "bin/nvcc").exists() for home in homes)
-
-
 def warpbook(*words, **options):
     """Runs the command line; options are subprocess.run's."""
     options = {"capture_output": True, "text": True, "timeout": PATIENCE, **options}
     return subprocess.run([PROGRAM, *words], check=False, **options)
+
+
+@functools.cache
+def found():
+    """What the doctor finds, such as {"nvcc": its path, "NVRTC": "13.0, its path"}."""
+    report = warpbook("doctor", env={**os.environ, "WARPBOOK_DEVICE": "sim"}).stdout
+    return dict(re.findall(r"^ok {7}(\S.*?)  +(.*)", report, re.MULTILINE))
+
+
+def cuda_version():
+    return tuple(map(int, found()["NVRTC"].partition(",")[0].split(".")))
+
+
+def has_header(name):
+    folder = Path(found()["CUDA headers"]).parent
+    folders = folder.parents[1].glob("*/include") if "cuda_runtime" in folder.parts else [folder]
+    return any((each / name).exists() for each in folders)
 
 
 @dataclass

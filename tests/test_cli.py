@@ -10,18 +10,6 @@ import subprocess
 import pytest
 from harness import PROGRAM, warpbook
 
-# Just enough of NVIDIA's driver for a diagnosis; the -D flags choose the machine.
-DRIVER = """
-#include <string.h>
-int cuInit(unsigned flags) { return START; }
-int cuDriverGetVersion(int *version) { *version = VERSION; return 0; }
-int cuDeviceGetName(char *name, int size, int device) { strcpy(name, "Test card"); return 0; }
-int cuDeviceGetAttribute(int *value, int which, int device) {
-    *value = which == 75 ? MAJOR : 1;
-    return 0;
-}
-"""
-
 
 def environment(**changes):
     return {name: str(value) for name, value in {**os.environ, **changes}.items()}
@@ -120,20 +108,3 @@ def test_doctor_misses_the_compiler():
     done = warpbook("doctor", env=environment(PATH=""))
     assert done.returncode == 1
     assert re.search(r"MISSING +C\+\+ compiler.*\n.*apt install g\+\+", done.stdout)
-
-
-@pytest.mark.parametrize(
-    ("start", "version", "major", "finding"),
-    [
-        (100, 13000, 8, "hidden by CUDA_VISIBLE_DEVICES.*\n.*unset"),
-        (0, 11040, 8, "driver is too old.*\n.*nvidia-driver"),
-        (0, 13000, 3, "card is too old.*\n.*to mend"),
-    ],
-)
-def test_doctor_explains_an_unusable_gpu(tmp_path, start, version, major, finding):
-    machine = [f"-DSTART={start}", f"-DVERSION={version}", f"-DMAJOR={major}"]
-    build = ["gcc", "-shared", "-fPIC", *machine, "-xc", "-", "-o", tmp_path / "libcuda.so.1"]
-    subprocess.run(build, input=DRIVER, text=True, check=True)
-    libraries = f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '')}"
-    changes = {"LD_LIBRARY_PATH": libraries, "CUDA_VISIBLE_DEVICES": "", "WARPBOOK_DEVICE": "sim"}
-    assert re.search(finding, warpbook("doctor", env=environment(**changes)).stdout)

@@ -2,6 +2,8 @@
 
 import re
 
+from harness import cuda_version
+
 SETUP = """
 __global__ void k(float *a) { a[0] = 1; }
 float twice(float x) { return 2 * x; }
@@ -49,7 +51,8 @@ def test_mistakes(notebook):
         before = marked[: marked.index("@")].split("\n")
         cell = notebook.fails(marked.replace("@", ""), "CompileError")
         assert cell.evalue.startswith(f"cell {number}, line {len(before)}: "), cell.text
-        assert f"      | {' ' * len(before[-1])}^\n" in cell.text, cell.text
+        caret = f"      | {' ' * len(before[-1])}^\n"
+        assert caret in cell.text or cuda_version() == (12, 0), cell.text  # that gives no columns
         assert re.search(said, cell.text), cell.text
         assert not re.search(r"wb_|wb::|nb::|WB_|/proc/|generated|cell~", cell.text), cell.text
     assert notebook.ok("count + data[0]").result == "4"

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import PATIENCE, ROOT, has_nvcc, warpbook
+from harness import PATIENCE, ROOT, found, warpbook
 
 LESSONS = sorted(path.stem for path in ROOT.glob("lessons/[0-9]*.cpp"))
 
@@ -29,8 +29,9 @@ SAYS = {
     "15": ["16 B to host", "Tracking: image"],
     "16": ["10903", r"Held-out flowers: (9\d|100)% right"],
     "17": [r"(0x\w+\n)\1\1", "Device 0 takes"],
-    "18": ["1999", "fma", *(["y.999. is 1999"] if has_nvcc() else [])],
+    "18": ["1999", "fma"],
 }
+SAYS_WITH_NVCC = {"18": ["y.999. is 1999"]}
 
 
 @pytest.fixture
@@ -59,7 +60,8 @@ def test_lesson_runs_and_fails_only_at_its_checks(course, notebook, name):
             cell = notebook.ok(source)
             assert not cell.stderr, source
             text += cell.text
-    assert not [fact for fact in SAYS[name[:2]] if not re.search(fact, text)], text
+    facts = SAYS[name[:2]] + (SAYS_WITH_NVCC.get(name[:2], []) if "nvcc" in found() else [])
+    assert not [fact for fact in facts if not re.search(fact, text)], text
 
 
 @pytest.mark.parametrize("name", LESSONS)

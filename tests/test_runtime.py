@@ -1,38 +1,26 @@
 """The runtime API on either device, and as a stand-in for NVIDIA's libraries.
 
-Each runtime/NAME.out is what NAME.cu printed on a real GPU when built by nvcc.
+Each runtime/NAME.out is what NAME.cu prints on a real GPU when built by nvcc.
 """
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import PATIENCE, PROGRAM, ROOT, TESTS, read_source
-
-CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+from harness import PATIENCE, PROGRAM, TESTS, cuda_version, has_header, read_source
 
 
 def fixture(name):
     return (read_source(TESTS / f"runtime/{name}{ending}") for ending in (".cu", ".out"))
 
 
-def needs_header(name):
-    packaged = ROOT.glob(f".venv/lib/python3*/site-packages/nvidia/cu13/include/{name}")
-    return pytest.mark.skipif(
-        not (CUDA / "include" / name).exists() and not any(packaged), reason=f"needs {name}"
-    )
-
-
 @pytest.mark.parametrize(
-    "name",
-    [
-        "api",
-        pytest.param("blas", marks=needs_header("cublas_v2.h")),
-        pytest.param("random", marks=needs_header("curand.h")),
-    ],
+    ("name", "header"),
+    [("api", "cuda.h"), ("releases", "cuda.h"), ("blas", "cublas_v2.h"), ("random", "curand.h")],
 )
-def test_a_program_prints_what_it_does_under_nvcc(notebook, name):
+def test_a_program_prints_what_it_does_under_nvcc(notebook, name, header):
+    if not has_header(header):
+        pytest.skip(f"needs {header}")
     source, output = fixture(name)
     assert notebook.ok(source).stdout == output
 
@@ -48,8 +36,9 @@ def test_older_books_get_one_notice_for_each_thing(notebook):
     source, output = fixture("older_book")
     cell = notebook.ok(source)
     assert cell.stdout == output
-    for thing in ("clockRate", "cudaMemPrefetchAsync", "cudaThreadSynchronize", "__shfl_down"):
-        assert cell.text.count(f"no longer has {thing}") == 1
+    assert cell.text.count("no longer has __shfl_down") == 1
+    for thing in ("clockRate", "cudaMemPrefetchAsync", "cudaThreadSynchronize"):
+        assert cell.text.count(f"no longer has {thing}") == (cuda_version() >= (13,))
 
 
 def test_a_loop_of_launches_is_one_row(notebook):
@@ -142,7 +131,7 @@ def test_the_stand_in(notebook, tmp_path):
         assert ran.stdout == output
         return ran
 
-    assert run("api").returncode == 0
+    assert run("api").returncode == run("releases").returncode == 0
     faulted = run("sticky")
     assert faulted.returncode == 1
     assert "BadPointer: sticky.cu, line 6" in faulted.stderr

@@ -80,7 +80,7 @@ def test_the_users_own_nvcc_builds_for_this_device(notebook):
         ("--gpu-architecture sm_70 x.cu", "x.cu -arch=sm_80", True),
         ("-gencode arch=compute_90,code=sm_90 x.cu", "x.cu -arch=sm_80", True),
         ("-ptx -arch=sm_90 x.cu", "-ptx -arch=sm_90 x.cu", False),
-        ("-ptx -arch=sm_50 x.cu", "-ptx x.cu -arch=sm_80", True),
+        ("-ptx -arch=sm_35 x.cu", "-ptx x.cu -arch=sm_80", True),
     ],
 )
 @pytest.mark.sim_only
@@ -91,4 +91,4 @@ def test_which_targets_are_mended(notebook, flags, passed_on, noticed):
 
 
 def test_a_missing_nvcc_says_how_to_get_it(notebook):
-    assert "pip install" in notebook.ok("!WARPBOOK_NVCC= nvcc x.cu").stdout
+    assert "To get it:\n    " in notebook.ok("!WARPBOOK_NVCC= nvcc x.cu").stdout

@@ -5,7 +5,6 @@
 #include "base/interrupt.h"
 #include "base/mem.h"
 #include "base/text.h"
-#include "base/toolkit.h"
 #include "base/version.h"
 #include "cli/gpu_probe.h"
 #include "compile/cache.h"
@@ -13,14 +12,12 @@
 #include "runtime/runtime.h"
 #include "session/session.h"
 #include "show/show.h"
+#include "toolkit/packages.h"
+#include "toolkit/toolkit.h"
 
-#include <cuda.h>
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char get_cuda[] =
-    "make setup   in a checkout; or install the CUDA 13 toolkit and set CUDA_HOME";
 
 typedef enum { REQUIRED, OPTIONAL } Need;
 
@@ -49,34 +46,37 @@ static bool report_found(const char *what, char *path, const char *needed_for, c
     return fine;
 }
 
-static bool check_nvrtc(int *major) {
-    int minor = 0;
-    if (!nvrtc_version(major, &minor))
-        return report_path("NVRTC", NULL, NULL, get_cuda);
-    char *found = mem_printf("%d.%d, %s", *major, minor, toolkit_library_path("nvrtc"));
-    report_path("NVRTC", found, NULL, get_cuda);
-    free(found);
-    return true;
+static bool report_package(const char *what, const char *path, const char *needed_for,
+                           Package package) {
+    return report_path(what, path, needed_for, packages_command(package, toolkit_version()));
 }
 
-static void check_gpu(int cuda_major) {
+static bool check_nvrtc(void) {
+    int major = 0, minor = 0;
+    char *found = nvrtc_version(&major, &minor)
+                      ? mem_printf("%d.%d, %s", major, minor, toolkit_library_path("nvrtc"))
+                      : NULL;
+    bool fine = report_package("NVRTC", found, NULL, PACKAGE_CORE);
+    free(found);
+    return fine;
+}
+
+static void check_gpu(const char *device) {
     Buf found = {0}, cure = {0};
-    bool usable = gpu_probe(cuda_major, &found, &cure);
+    bool usable = gpu_probe(device, &found, &cure);
     report("GPU", OPTIONAL, usable, buf_text(&found), buf_text(&cure));
     buf_free(&found);
     buf_free(&cure);
     if (usable) {
-        report_path("cuBLAS", toolkit_library_path("cublas"), "linear algebra",
-                    "pip install nvidia-cublas");
-        report_path("cuSOLVER", toolkit_library_path("cusolver"), "solving and inverting",
-                    "pip install nvidia-cusolver");
+        report_package("cuBLAS", toolkit_library_path("cublas"), "linear algebra", PACKAGE_LINALG);
+        report_package("cuSOLVER", toolkit_library_path("cusolver"), "solving and inverting",
+                       PACKAGE_LINALG);
     }
 }
 
 static void check_extras(void) {
     static const char blas[] = "libopenblas.so.0";
-    report_path("nvcc", toolkit_nvcc(), "a program with Thrust, or !nvcc,",
-                "pip install \"nvidia-cuda-nvcc==13.0.*\" \"nvidia-nvvm==13.0.*\"");
+    report_package("nvcc", toolkit_nvcc(), "a program with Thrust, or !nvcc,", PACKAGE_NVCC);
     report_path("OpenBLAS", dlopen(blas, RTLD_LAZY) ? blas : NULL, "linear algebra on the CPU",
                 "sudo apt install libopenblas0");
     report_found("JupyterLab", cli_find_jupyter_lab(), "working in a browser",
@@ -97,10 +97,9 @@ static bool report_failure(const char *what, Failure *failure, const char *cure)
     return false;
 }
 
-static bool check_device(void) {
-    const char *wanted = getenv("WARPBOOK_DEVICE");
+static bool check_device(const char *device) {
     json_t *about = NULL;
-    Failure *failure = rt_start(wanted && *wanted ? wanted : "auto", &about);
+    Failure *failure = rt_start(device, &about);
     if (failure)
         return report_failure("device", failure, "export WARPBOOK_DEVICE=auto");
     report("device", REQUIRED, true, text_field(about, "name", ""), "");
@@ -156,13 +155,17 @@ int cli_doctor(int argc, char **argv) {
     if (argc > 0)
         return cli_complain(EXIT_USAGE, "doctor takes no arguments, but was given %s", argv[0]);
     printf("warpbook " WARPBOOK_VERSION ", %s\n\n", file_own_program());
-    int cuda_major = CUDA_VERSION / 1000;
+    const char *wanted = getenv("WARPBOOK_DEVICE"), *device = wanted && *wanted ? wanted : "auto";
+    toolkit_choose(device);
+    Failure *unknown = toolkit_check();
+    if (unknown)
+        return !report_failure("CUDA", unknown, "unset WARPBOOK_CUDA");
     bool fine = report_found("C++ compiler", file_on_path("g++"), NULL, "sudo apt install g++");
-    fine &= report_path("CUDA headers", toolkit_include_folder(), NULL, get_cuda);
-    fine &= check_nvrtc(&cuda_major);
-    check_gpu(cuda_major);
+    fine &= report_package("CUDA headers", toolkit_runtime_header(), NULL, PACKAGE_CORE);
+    fine &= check_nvrtc();
+    check_gpu(device);
     check_extras();
-    bool has_device = check_device();
+    bool has_device = check_device(device);
     fine = fine && has_device && check_cell();
     if (has_device)
         describe_device();

@@ -2,26 +2,13 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "toolkit/packages.h"
+#include "toolkit/survey.h"
+#include "toolkit/toolkit.h"
 
 #include <cuda.h>
-#include <dlfcn.h>
 #include <glob.h>
 #include <stdlib.h>
-
-typedef struct {
-    __typeof__(cuInit) *cuInit;
-    __typeof__(cuDriverGetVersion) *cuDriverGetVersion;
-    __typeof__(cuDeviceGetName) *cuDeviceGetName;
-    __typeof__(cuDeviceGetAttribute) *cuDeviceGetAttribute;
-} Driver;
-
-static bool open_driver(Driver *driver) {
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY);
-#define FIND(name) (*(void **)&driver->name = dlsym(library, #name))
-    return library && FIND(cuInit) && FIND(cuDriverGetVersion) && FIND(cuDeviceGetName) &&
-           FIND(cuDeviceGetAttribute);
-#undef FIND
-}
 
 static bool file_starts(const char *folder, const char *name, const char *prefix) {
     Buf path = {0}, text = {0};
@@ -61,47 +48,47 @@ static void explain_failed_start(CUresult result, Buf *found, Buf *cure) {
     } else if (result == CUDA_ERROR_NO_DEVICE) {
         buf_puts(found, "the driver sees no card");
         buf_puts(cure, "nvidia-smi   says more (a container needs docker run --gpus all)");
+    } else if (result == CUDA_ERROR_INVALID_DEVICE) {
+        buf_puts(found, "the driver has no card of that number");
+        buf_puts(cure, "nvidia-smi -L   lists them");
     } else {
         buf_printf(found, "the driver does not start (error %d)", (int)result);
         buf_puts(cure, "sudo reboot   if the driver was updated since the machine started");
     }
 }
 
-static bool check_card(const Driver *driver, int cuda_major, Buf *found, Buf *cure) {
-    char name[256] = "";
-    int major = 0, minor = 0, oldest = cuda_major >= 13 ? 75 : 50;
-    driver->cuDeviceGetName(name, sizeof name, 0);
-    driver->cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);
-    driver->cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0);
-    buf_printf(found, "%s, compute capability %d.%d", name, major, minor);
-    if (major * 10 + minor >= oldest)
-        return true;
-    buf_printf(found, ": the card is too old for CUDA %d, which needs %d.%d", cuda_major,
-               oldest / 10, oldest % 10);
-    buf_puts(cure, "export WARPBOOK_DEVICE=sim   to use the simulator");
-    return false;
+static void advise_on_misfit(const Survey *survey, Buf *cure) {
+    const char *wanted = getenv("WARPBOOK_CUDA");
+    int best = survey_best_release(survey);
+    if (survey->arch < survey_oldest_arch(12000))
+        buf_puts(cure, "export WARPBOOK_DEVICE=sim   to use the simulator");
+    else if (!best) // the last that serves cards before 7.5, and the first for CUDA 13
+        buf_puts(cure, "sudo apt install nvidia-driver-580   (under WSL, update it in Windows)");
+    else if (wanted && *wanted && !text_equal(wanted, "auto"))
+        buf_puts(cure, "unset WARPBOOK_CUDA");
+    else
+        buf_puts(cure, packages_command(PACKAGE_CORE, best));
 }
 
-bool gpu_probe(int cuda_major, Buf *found, Buf *cure) {
-    Driver driver;
-    if (!open_driver(&driver)) {
+bool gpu_probe(const char *device, Buf *found, Buf *cure) {
+    Survey survey = survey_take_apart(device);
+    if (!survey.has_driver) {
         explain_no_driver(found, cure);
         return false;
     }
-    CUresult started = driver.cuInit(0);
-    if (started != CUDA_SUCCESS) {
-        explain_failed_start(started, found, cure);
+    if (survey.started || !survey.arch) {
+        explain_failed_start(survey.started ? survey.started : CUDA_ERROR_INVALID_DEVICE, found,
+                             cure);
         return false;
     }
-    if (!check_card(&driver, cuda_major, found, cure))
-        return false;
-    int version = 0; // 12040 for CUDA 12.4
-    driver.cuDriverGetVersion(&version);
-    if (version / 1000 >= cuda_major)
-        return true;
-    buf_printf(found, ": the driver is too old, for CUDA %d.%d and not %d", version / 1000,
-               version % 1000 / 10, cuda_major);
-    buf_printf(cure, "sudo apt install nvidia-driver-%d   (under WSL, update it in Windows)",
-               cuda_major >= 13 ? 580 : 570);
-    return false;
+    // With no CUDA at all, only the card and the driver are judged.
+    int best = survey_best_release(&survey), cuda = best ? best : 12090;
+    Buf why = {0};
+    bool suits = survey_suits(&survey, toolkit_version() ? toolkit_version() : cuda, &why);
+    buf_printf(found, "%s, compute capability %d.%d%s%s", survey.name, survey.arch / 10,
+               survey.arch % 10, suits ? "" : ": ", buf_text(&why));
+    buf_free(&why);
+    if (!suits)
+        advise_on_misfit(&survey, cure);
+    return suits;
 }

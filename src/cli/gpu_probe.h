@@ -5,6 +5,6 @@
 
 #include <stdbool.h>
 
-// Returns whether a GPU can run what CUDA `cuda_major` compiles. Appends what was found, and the
-// cure if there is one.
-bool gpu_probe(int cuda_major, Buf *found, Buf *cure);
+// Returns whether the GPU that `device` names can run what the chosen CUDA compiles. Appends what
+// was found, and the cure if there is one.
+bool gpu_probe(const char *device, Buf *found, Buf *cure);

@@ -6,6 +6,7 @@
 #include "compile/server.h"
 #include "jupyter/kernel.h"
 #include "magics/nvcc_wrapper.h"
+#include "toolkit/survey.h"
 #include "worker/worker.h"
 
 #include <stdio.h>
@@ -38,7 +39,9 @@ static int print_help(FILE *out, const char *only) {
             fprintf(out, "  warpbook %s%s%s\n      %s\n", commands[i].name,
                     *commands[i].arguments ? " " : "", commands[i].arguments, commands[i].summary);
     if (!only)
-        fputs("  warpbook --version\n\nWARPBOOK_DEVICE=auto|gpu|sim chooses the device.\n", out);
+        fputs("  warpbook --version\n\nWARPBOOK_DEVICE=auto|gpu|sim chooses the device, "
+              "and WARPBOOK_CUDA=12|13 the release of CUDA.\n",
+              out);
     return out == stdout ? 0 : EXIT_USAGE;
 }
 
@@ -52,11 +55,13 @@ int main(int argc, char **argv) {
     if (argc < 2)
         return print_help(stderr, NULL);
     const char *name = argv[1];
-    // The kernel starts these two itself.
+    // The kernel starts these itself.
     if (text_equal(name, "worker"))
         return worker_main(argc, argv);
     if (text_equal(name, "compiler"))
         return compile_server_main();
+    if (text_equal(name, "survey") && argc == 3)
+        return survey_main(argv[2]);
 
     if (text_equal(name, "--version"))
         return puts("warpbook " WARPBOOK_VERSION) < 0;

@@ -1,11 +1,11 @@
 #include "compile/build.h"
 
 #include "base/text.h"
-#include "base/toolkit.h"
 #include "compile/advice.h"
 #include "compile/elf.h"
 #include "compile/instances.h"
 #include "compile/nvcc.h"
+#include "toolkit/toolkit.h"
 
 #include <stdlib.h>
 #include <string.h>

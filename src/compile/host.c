@@ -3,10 +3,10 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "base/toolkit.h"
 #include "compile/cache.h"
 #include "compile/shipped.h"
 #include "compile/tool.h"
+#include "toolkit/toolkit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,8 +62,10 @@ static Command compiler_command(Job *job) {
     if (job->source->openmp)
         VEC_PUSH(&command, "-fopenmp");
     VEC_PUSH(&command, arena_printf(&job->arena, "-isystem%s/include", job->folder));
-    VEC_PUSH(&command, arena_printf(&job->arena, "-isystem%s", toolkit_include_folder()));
-    VEC_PUSH(&command, arena_printf(&job->arena, "-isystem%s/cccl", toolkit_include_folder()));
+    // Debian's toolkit is in /usr/include, and naming that would put it before libstdc++'s folders.
+    for (const char *const *folder = toolkit_include_folders(); *folder; folder++)
+        if (!text_equal(*folder, "/usr/include"))
+            VEC_PUSH(&command, arena_printf(&job->arena, "-isystem%s", *folder));
     VEC_PUSH(&command, arena_printf(&job->arena, "-idirafter%s/compat", job->folder));
     VEC_PUSH(&command, arena_printf(&job->arena, "-idirafter%s", job->folder));
     return command;
@@ -154,7 +156,7 @@ static Failure *link_object(Job *job, const MemoryFile *input, const MemoryFile 
 }
 
 static Failure *build(Job *job, const Buf *prelude, HostCode *code) {
-    if (!toolkit_include_folder())
+    if (!toolkit_runtime_header())
         return failure_new(FAIL_UNSUPPORTED, NO_PLACE,
                            "CUDA's headers were not found; `warpbook doctor` says how to get them");
     job->folder = shipped_folder();

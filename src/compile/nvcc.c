@@ -2,10 +2,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/toolkit.h"
 #include "compile/cache.h"
 #include "compile/shipped.h"
 #include "compile/tool.h"
+#include "toolkit/toolkit.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,8 +3,8 @@
 #include "base/embedded.h"
 #include "base/mem.h"
 #include "base/text.h"
-#include "base/toolkit.h"
 #include "compile/shipped.h"
+#include "toolkit/toolkit.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -84,10 +84,8 @@ static Strings list_options(Arena *arena, const DeviceSource *source) {
     VEC_PUSH(&options, "-diag-suppress=47,177,550");
     if (nvrtc.release >= 1209) // its own cache would load the driver
         VEC_PUSH(&options, "-no-cache");
-    if (toolkit_include_folder()) {
-        VEC_PUSH(&options, arena_printf(arena, "-I%s", toolkit_include_folder()));
-        VEC_PUSH(&options, arena_printf(arena, "-I%s/cccl", toolkit_include_folder()));
-    }
+    for (const char *const *folder = toolkit_include_folders(); *folder; folder++)
+        VEC_PUSH(&options, arena_printf(arena, "-I%s", *folder));
     for (const char *const *flag = source->flags; flag && *flag; flag++) {
         bool precompile = text_equal(*flag, "-pch");
         if ((text_equal(*flag, "-minimal") && nvrtc.release < 1204) ||

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/mem.h"
 #include "base/text.h"
+#include "toolkit/toolkit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,7 +89,7 @@ void compile_server_start(Child *server) {
     char *scratch = cache_scratch() ? mem_printf("WARPBOOK_SCRATCH=%s", cache_scratch()) : NULL;
     child_start(server,
                 &(ChildOptions){.argv = (const char *[]){file_own_program(), "compiler", NULL},
-                                .env = (const char *[]){scratch, NULL},
+                                .env = (const char *[]){toolkit_setting(), scratch, NULL},
                                 .folder = "/",
                                 .merge_stderr = true,
                                 .channel = true});

@@ -4,8 +4,8 @@
 #include "base/files.h"
 #include "base/mem.h"
 #include "base/text.h"
-#include "base/toolkit.h"
 #include "compile/cache.h"
+#include "toolkit/toolkit.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -29,11 +29,8 @@ static const char *identity(void) {
     for (size_t i = 0; i < count; i++)
         if (text_starts(files[i].path, prefix))
             buf_printf(&all, "%s %s\n", files[i].path, cache_key(files[i].data, files[i].size).hex);
-    char *cuda = mem_printf("%s/cuda_runtime_api.h",
-                            toolkit_include_folder() ? toolkit_include_folder() : "");
-    shipped_identify_file(&all, cuda);
+    shipped_identify_file(&all, toolkit_runtime_header());
     key = cache_key(all.data, all.length);
-    free(cuda);
     buf_free(&all);
     return key.hex;
 }

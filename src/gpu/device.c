@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "gpu/driver.h"
 #include "gpu/timers.h"
 #include "runtime/progress.h"
 #include "runtime/streams.h"
@@ -128,6 +129,7 @@ static cudaError_t free_memory(void *pointer) {
 static cudaError_t reset_device(void) {
     timers_collect();
     timers_reset();
+    driver_note_reset();
     return gpu.cudaDeviceReset();
 }
 
@@ -158,6 +160,7 @@ static cudaError_t fill(const Transfer *t) {
 
 void gpu_fill_api(void) {
     API_OF_A_DEVICE(AS_COPY)
+    driver_fill_api(&api);
     api.cudaDeviceSynchronize = synchronize_device;
     api.cudaStreamSynchronize = synchronize_stream;
     api.cudaEventSynchronize = synchronize_event;

@@ -10,10 +10,7 @@
 #define GPU_ONLY(X) \
     X(cudaGetLastError) X(cudaGetErrorName) X(cudaGetErrorString) \
     X(cudaMemcpy) X(cudaMemcpyAsync) X(cudaMemcpy2D) X(cudaMemcpy2DAsync) \
-    X(cudaMemset) X(cudaMemsetAsync) X(cudaMemset2D) X(cudaMemset2DAsync) \
-    X(cudaLibraryLoadData) X(cudaLibraryUnload) X(cudaLibraryGetKernel) X(cudaLibraryGetGlobal) \
-    X(cudaFuncGetParamInfo) X(cudaLaunchKernel) X(cudaLaunchCooperativeKernel) \
-    X(cudaLaunchKernelExC)
+    X(cudaMemset) X(cudaMemsetAsync) X(cudaMemset2D) X(cudaMemset2DAsync)
 // clang-format on
 
 // The real libcudart.
@@ -34,6 +31,8 @@ char *gpu_open(int number);
 // The function of that name in the driver or one of NVIDIA's libraries, or NULL.
 void *gpu_function(const char *name);
 
+void gpu_adapt_cudart12(void *cudart); // once `gpu` is filled in from it (cudart12.c)
+
 // ---- Waiting and copying (device.c)
 
 void gpu_fill_api(void); // once `gpu` is filled in
@@ -47,6 +46,7 @@ bool gpu_is_fault(cudaError_t code);
 cudaError_t gpu_prepare(Kernel *kernel, Failure **failure);
 cudaError_t gpu_launch(const Launch *launch, Failure **failure);
 void gpu_unload(RtModule *module);
+void gpu_unload_library(cudaLibrary_t library);
 cudaError_t gpu_locate(Binding *binding, bool pin, void **address);
 void gpu_release(Variable *variable, int device);
 

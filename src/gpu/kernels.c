@@ -3,10 +3,11 @@
 // Every module has its own copy of each variable, and the value moves to the copy of whichever
 // module launches next. Once its address is known outside the runtime it is pinned: it stays
 // there, and another module only borrows it for the length of a launch.
-#include "gpu/gpu.h"
+#include "gpu/driver.h"
 #include "gpu/mirror.h"
 #include "runtime/checking.h"
 #include "runtime/streams.h"
+#include "toolkit/toolkit.h"
 
 #include <stdlib.h>
 
@@ -14,35 +15,48 @@
 
 static cudaError_t load(RtModule *module, cudaLibrary_t *library) {
     cudaLibrary_t *slot = module->bindings.count ? &module->library : &module->code->library;
-    cudaError_t result = cudaSuccess;
-    if (!*slot)
-        result = module->code->cubin ? gpu.cudaLibraryLoadData(slot, module->code->cubin, NULL,
-                                                               NULL, 0, NULL, NULL, 0)
-                                     : cudaErrorInvalidKernelImage;
+    cudaError_t result = module->code->cubin ? driver_enter() : cudaErrorInvalidKernelImage;
+    if (!result && !*slot)
+        result = (cudaError_t)driver.cuLibraryLoadData(slot, module->code->cubin, NULL, NULL, 0,
+                                                       NULL, NULL, 0);
     *library = *slot;
     return result;
 }
 
-void gpu_unload(RtModule *module) {
-    if (module->library && !rt.sticky)
-        gpu.cudaLibraryUnload(module->library);
+void gpu_unload_library(cudaLibrary_t library) {
+    if (library && !rt.sticky)
+        driver.cuLibraryUnload(library);
 }
 
-// Asking for its attributes makes the driver load it now, and not inside the first timed launch.
-cudaError_t gpu_prepare(Kernel *kernel, Failure **failure) {
-    (void)failure;
-    cudaLibrary_t library = NULL;
-    cudaKernel_t handle = NULL;
-    cudaError_t result = load(kernel->module, &library);
-    if (!result)
-        result = gpu.cudaLibraryGetKernel(&handle, library, kernel->entry);
-    if (!result)
-        result = gpu.cudaFuncGetAttributes(&kernel->attributes, handle);
+void gpu_unload(RtModule *module) {
+    gpu_unload_library(module->library);
+}
+
+// Drivers before 12.4 cannot say where a kernel's parameters are, so the PTX is read. Toolkits of
+// that age do the same under any driver, which lets it be tested.
+static Failure *find_parameters(Kernel *kernel, CUfunction function) {
+    if (!driver.cuFuncGetParamInfo || (toolkit_version() < 12040 && *kernel->module->code->ptx))
+        return modules_read_parameters(kernel);
     size_t offset = 0, size = 0;
-    while (!result && !gpu.cudaFuncGetParamInfo(handle, kernel->parameters.count, &offset, &size)) {
+    while (!driver.cuFuncGetParamInfo(function, kernel->parameters.count, &offset, &size)) {
         VEC_PUSH(&kernel->parameters, (SimParameter){(uint32_t)offset, (uint32_t)size});
         kernel->parameter_bytes = offset + size;
     }
+    return NULL;
+}
+
+// Asking for its function makes the driver load it now, and not inside the first timed launch.
+cudaError_t gpu_prepare(Kernel *kernel, Failure **failure) {
+    cudaLibrary_t library = NULL;
+    CUkernel handle = NULL;
+    CUfunction function = NULL;
+    cudaError_t result = load(kernel->module, &library);
+    if (!result)
+        result = (cudaError_t)driver.cuLibraryGetKernel(&handle, library, kernel->entry);
+    if (!result)
+        result = driver_function(handle, &function);
+    if (!result)
+        *failure = find_parameters(kernel, function);
     kernel->handle = handle;
     return result;
 }
@@ -54,11 +68,12 @@ cudaError_t gpu_prepare(Kernel *kernel, Failure **failure) {
 static cudaError_t own_copy(Binding *binding, void **address) {
     Variable *variable = binding->variable;
     cudaLibrary_t library = NULL;
+    CUdeviceptr found = 0;
     size_t size = 0;
-    *address = NULL;
     cudaError_t result = load(binding->module, &library);
     if (!result)
-        result = gpu.cudaLibraryGetGlobal(address, &size, library, binding->symbol);
+        result = (cudaError_t)driver.cuLibraryGetGlobal(&found, &size, library, binding->symbol);
+    *address = result ? NULL : rt_pointer(found);
     if (result)
         return result == cudaErrorSymbolNotFound ? cudaSuccess : result;
     if (!variable->on[variables_slot(variable)].address) {
@@ -168,10 +183,7 @@ static cudaError_t enqueue(const Launch *launch) {
     void *values[kernel->parameters.count + 1];
     for (size_t i = 0; i < kernel->parameters.count; i++)
         values[i] = launch->parameters + kernel->parameters.at[i].offset;
-    if (launch->config)
-        return gpu.cudaLaunchKernelExC(launch->config, kernel->handle, values);
-    return (launch->cooperative ? gpu.cudaLaunchCooperativeKernel : gpu.cudaLaunchKernel)(
-        kernel->handle, launch->grid, launch->block, values, launch->shared, launch->stream);
+    return driver_launch(launch, values);
 }
 
 static cudaError_t enqueue_timed(const Launch *launch) {

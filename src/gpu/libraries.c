@@ -1,8 +1,9 @@
 // Opens the driver, libcudart and NVIDIA's other libraries, and says plainly why if it cannot.
-#include "gpu/gpu.h"
+#include "gpu/driver.h"
 
 #include "base/text.h"
-#include "base/toolkit.h"
+#include "toolkit/survey.h"
+#include "toolkit/toolkit.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 
 GpuApi gpu;
-static void *driver, *cudart;
+static void *libcuda, *cudart;
 
 // CUDA numbers only the visible devices, and new threads start on its device 0.
 static void show_only(int number) {
@@ -22,33 +23,48 @@ static void show_only(int number) {
     free(chosen);
 }
 
-#define AS_SLOT(...) SLOT(API_FIRST(__VA_ARGS__, ))
-#define SLOT(name) NAMED_SLOT(name)
-#define NAMED_SLOT(name) {#name, offsetof(GpuApi, name)},
+typedef struct {
+    const char *name;
+    void *field;
+} Slot;
 
-// Returns the name of a function that is missing, or NULL.
-static const char *find_functions(void) {
-    static const struct {
-        const char *name;
-        size_t offset;
-    } slots[] = {API_OF_A_DEVICE(AS_SLOT) GPU_ONLY(AS_SLOT)};
-    for (size_t i = 0; i < COUNT_OF(slots); i++) {
-        void *function = dlsym(cudart, slots[i].name);
+// The names pass through two macros, so that those which cuda.h renames with _v2 are renamed.
+#define SLOT(table, name) NAMED_SLOT(table, name)
+#define NAMED_SLOT(table, name) {#name, (void *)&(table).name},
+#define AS_RUNTIME_SLOT(...) SLOT(gpu, API_FIRST(__VA_ARGS__, ))
+#define AS_DRIVER_SLOT(name) SLOT(driver, name)
+
+// Returns NULL, or which function is missing.
+static char *fill_slots(void *library, const char *called, const Slot *slots, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        void *function = dlsym(library, slots[i].name);
         if (!function)
-            return slots[i].name;
-        memcpy((char *)&gpu + slots[i].offset, (void *)&function, sizeof function);
+            return mem_printf("%s is too old: it has no %s", called, slots[i].name);
+        memcpy(slots[i].field, (void *)&function, sizeof function);
     }
     return NULL;
 }
 
+static char *open_cudart(void) {
+    static const Slot slots[] = {API_OF_A_DEVICE(AS_RUNTIME_SLOT) GPU_ONLY(AS_RUNTIME_SLOT)};
+    cudart = toolkit_open("cudart", RTLD_LAZY | RTLD_LOCAL);
+    char *reason = cudart
+                       ? fill_slots(cudart, toolkit_library_path("cudart"), slots, COUNT_OF(slots))
+                       : mem_strdup("NVIDIA's libcudart was not found");
+    if (!reason && toolkit_is_12())
+        gpu_adapt_cudart12(cudart);
+    return reason;
+}
+
+static char *open_driver(void) {
+    static const Slot slots[] = {DRIVER_CALLS(AS_DRIVER_SLOT)};
+    *(void **)&driver.cuFuncGetParamInfo = dlsym(libcuda, "cuFuncGetParamInfo");
+    return fill_slots(libcuda, "the NVIDIA driver", slots, COUNT_OF(slots));
+}
+
 static char *explain_no_gpu(cudaError_t code, int number) {
-    int version = 0;
-    gpu.cudaDriverGetVersion(&version);
     if (code == cudaErrorStubLibrary)
         return mem_strdup("the only libcuda here is the toolkit's stub, which is no driver");
-    if (code == cudaErrorInsufficientDriver && version)
-        return mem_printf("the NVIDIA driver supports CUDA %d.%d, and CUDA %d is needed",
-                          version / 1000, version % 1000 / 10, CUDART_VERSION / 1000);
     if (code == cudaErrorNoDevice && number >= 0)
         return mem_printf("there is no GPU number %d", number);
     if (code == cudaErrorNoDevice)
@@ -58,34 +74,32 @@ static char *explain_no_gpu(cudaError_t code, int number) {
 }
 
 static char *check_card(int number) {
-    enum { OLDEST_ARCH = 75 };
+    Survey survey = survey_take("0");
+    if (survey.started)
+        return explain_no_gpu((cudaError_t)survey.started, number);
+    Buf why = {0};
+    buf_printf(&why, "%s, compute capability %d.%d: ", survey.name, survey.arch / 10,
+               survey.arch % 10);
+    if (!survey_suits(&survey, toolkit_version(), &why)) {
+        buf_puts(&why, "; `warpbook doctor` says how to mend that");
+        return buf_take(&why);
+    }
+    buf_free(&why);
     int count = 0;
-    DeviceProperties card;
     cudaError_t result = gpu.cudaGetDeviceCount(&count);
-    if (!result)
-        result = count ? gpu.cudaGetDeviceProperties(&card, 0) : cudaErrorNoDevice;
-    if (result)
-        return explain_no_gpu(result, number);
-    if (card.major * 10 + card.minor < OLDEST_ARCH)
-        return mem_printf("the %s has compute capability %d.%d, and CUDA %d needs 7.5", card.name,
-                          card.major, card.minor, CUDART_VERSION / 1000);
-    return NULL;
+    return result || !count ? explain_no_gpu(result ? result : cudaErrorNoDevice, number) : NULL;
 }
 
 char *gpu_open(int number) {
     if (number >= 0)
         show_only(number);
-    driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!driver)
-        return mem_strdup("no NVIDIA driver is installed");
-    cudart = toolkit_open("cudart", RTLD_LAZY | RTLD_LOCAL);
-    if (!cudart)
-        return mem_strdup("NVIDIA's libcudart was not found");
-    const char *missing = find_functions();
-    if (missing)
-        return mem_printf("%s is too old: it has no %s", toolkit_library_path("cudart"), missing);
-    gpu_fill_api();
-    return check_card(number);
+    libcuda = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    char *reason = libcuda ? open_cudart() : mem_strdup("no NVIDIA driver is installed");
+    reason = reason ? reason : check_card(number);
+    reason = reason ? reason : open_driver();
+    if (!reason)
+        gpu_fill_api();
+    return reason;
 }
 
 void *gpu_function(const char *name) {
@@ -105,5 +119,5 @@ void *gpu_function(const char *name) {
         return libraries[i].handle ? dlsym(libraries[i].handle, name) : NULL;
     }
     bool is_driver = text_starts(name, "cu") && isupper((unsigned char)name[2]);
-    return dlsym(is_driver ? driver : cudart, name);
+    return dlsym(is_driver ? libcuda : cudart, name);
 }

@@ -3,10 +3,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/toolkit.h"
 #include "magics/groups.h"
 #include "magics/script.h"
 #include "session/state.h"
+#include "toolkit/toolkit.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,13 +3,16 @@
 #include "base/text.h"
 #include "compile/shipped.h"
 #include "magics/words.h"
+#include "toolkit/packages.h"
+#include "toolkit/survey.h"
+#include "toolkit/toolkit.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { OLDEST_ARCH = 75, EXIT_NOT_FOUND = 127 }; // CUDA 13 refuses anything older
+enum { EXIT_NOT_FOUND = 127 };
 
 static const char target_options[] =
     "-arch --gpu-architecture -code --gpu-code -gencode --generate-code";
@@ -28,7 +31,7 @@ static void note_targets(Command *command, const char *value, long arch) {
         long number = strtol(c + 1, NULL, 10);
         command->has_own |= number == arch;
         command->has_other |= number != arch;
-        command->has_too_old |= number < OLDEST_ARCH;
+        command->has_too_old |= number < survey_oldest_arch(toolkit_version());
     }
 }
 
@@ -81,11 +84,10 @@ static bool needs_mending(const Command *command) {
 }
 
 static int explain_absence(void) {
-    fputs("nvcc was not found. Cells do not need it, but this command does. To get it:\n"
-          "    pip install \"nvidia-cuda-nvcc==13.0.*\" \"nvidia-nvvm==13.0.*\"\n"
-          "in the environment that warpbook is in (`make setup` in a checkout), or install the\n"
-          "CUDA toolkit. Then restart the kernel.\n",
-          stderr);
+    fprintf(stderr,
+            "nvcc was not found. Cells do not need it, but this command does. To get it:\n    %s\n"
+            "Then restart the kernel. Python packages go in the environment that warpbook is in.\n",
+            packages_command(PACKAGE_NVCC, toolkit_version()));
     return EXIT_NOT_FOUND;
 }
 
@@ -99,7 +101,7 @@ int nvcc_wrapper_main(char **argv) {
     Command command = read_command(argv, arch);
     Arena arena = {0};
     Words *words = &command.others;
-    if (arch >= OLDEST_ARCH && needs_mending(&command)) {
+    if (arch && needs_mending(&command)) {
         VEC_PUSH(words, arena_printf(&arena, "-arch=sm_%ld", arch));
         if (command.has_other)
             add_notice(&command, arch);

@@ -4,9 +4,9 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "base/toolkit.h"
 #include "magics/nvcc_wrapper.h"
 #include "magics/words.h"
+#include "toolkit/toolkit.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -55,15 +55,14 @@ static void offer_libraries(Arena *arena, const char *folder, bool simulated, Wo
     link_into(arena, folder, "libcudart.so", cudart);
     link_into(arena, folder, "libcublas.so", toolkit_library_path("cublas"));
     link_into(arena, folder, "libcurand.so", toolkit_library_path("curand"));
-    char *libraries = file_folder_of(cudart), *root = file_folder_of(libraries);
+    char *libraries = file_folder_of(cudart);
     char *home = file_folder_of(file_own_program());
     const char *loaded = simulated ? arena_printf(arena, "%s/standin", home) : libraries;
-    VEC_PUSH(env, arena_printf(arena, "CUDA_HOME=%s", root));
+    VEC_PUSH(env, arena_printf(arena, "CUDA_HOME=%s", toolkit_root()));
     VEC_PUSH(env,
              setting(arena, "LIBRARY_PATH", arena_printf(arena, "%s:%s", folder, libraries), ":"));
     VEC_PUSH(env, setting(arena, "LD_LIBRARY_PATH", loaded, ":"));
     free(home);
-    free(root);
     free(libraries);
 }
 
@@ -73,6 +72,7 @@ static void prepare(Session *session, Arena *arena, const char *folder, Words *e
     const char *nvcc = toolkit_nvcc();
     link_into(arena, folder, "nvcc", file_own_program());
     VEC_PUSH(env, setting(arena, "PATH", folder, ":"));
+    VEC_PUSH(env, toolkit_setting());
     VEC_PUSH(env, arena_printf(arena, NVCC_WRAPPER_REAL "=%s", nvcc ? nvcc : ""));
     VEC_PUSH(env, arena_printf(arena, NVCC_WRAPPER_ARCH "=%lld",
                                json_integer_value(json_object_get(device, "arch"))));

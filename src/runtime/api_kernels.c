@@ -90,7 +90,7 @@ cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheCon
     WITH_KERNEL(rt.cuda->cudaFuncSetCacheConfig(kernel->handle, cacheConfig));
 }
 
-// Every GPU that CUDA 13 supports has banks of a fixed width, and ignores this.
+// Every GPU since Maxwell has banks of a fixed width, and ignores this.
 cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config) {
     WITH_KERNEL(config <= cudaSharedMemBankSizeEightByte ? cudaSuccess : cudaErrorInvalidValue);
 }

@@ -4,12 +4,13 @@
 #include "runtime/state.h"
 
 // The body of an exported function. `work` is skipped once a kernel has faulted.
-#define CALL(work)                                                                                 \
-    (call_begin(__func__, __builtin_return_address(0), true),                                      \
-     call_end(rt.sticky ? rt.sticky : (work)))
+#define CALL(work) CALL_AS(__func__, work)
+#define CALL_AS(name, work)                                                                        \
+    (call_begin(name, __builtin_return_address(0), true), call_end(rt.sticky ? rt.sticky : (work)))
 
 // The same for a call that needs no context.
-#define QUERY(work) (call_begin(__func__, __builtin_return_address(0), false), call_end(work))
+#define QUERY(work) QUERY_AS(__func__, work)
+#define QUERY_AS(name, work) (call_begin(name, __builtin_return_address(0), false), call_end(work))
 
 void call_begin(const char *name, const void *caller, bool needs_context);
 cudaError_t call_end(cudaError_t result); // returns `result`

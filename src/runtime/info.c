@@ -59,7 +59,7 @@ static json_t *gpu_fields(void) {
     int cuda = 0, ratio = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
     rt.cuda->cudaDriverGetVersion(&cuda);
     // The Programming Guide's table of throughput: float results a cycle on a multiprocessor.
-    int lanes = rt_arch() <= 80 ? 64 : 128;
+    int lanes = rt_arch() == 60 || (rt_arch() >= 70 && rt_arch() <= 80) ? 64 : 128;
     double mhz = attribute(cudaDevAttrClockRate) / 1e3;
     double gflops = 2.0 * lanes * rt.properties.multiProcessorCount * mhz / 1e3;
     return json_pack("{sf sf sf sf si so* so}", "bandwidth_gb_s", rt_peak_bandwidth() / 1e9,

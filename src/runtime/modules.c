@@ -30,8 +30,7 @@ static bool device_heap_used;
 // ---- Code
 
 static void free_code(Code *code) {
-    if (code->library && !rt.sticky)
-        gpu.cudaLibraryUnload(code->library);
+    gpu_unload_library(code->library);
     if (code->program)
         sim_program_free(code->program);
     free(code->key);
@@ -255,6 +254,16 @@ Kernel *modules_kernel_by_entry(RtModule *module, const char *entry) {
         if (text_equal(module->kernels.at[i]->entry, entry))
             return module->kernels.at[i];
     return add_kernel(module, NULL, NULL, entry);
+}
+
+Failure *modules_read_parameters(Kernel *kernel) {
+    Failure *failure = modules_parse(kernel->module);
+    kernel->code =
+        failure ? NULL : sim_program_kernel(kernel->module->code->program, kernel->entry);
+    for (size_t i = 0; kernel->code && i < kernel->code->parameter_count; i++)
+        VEC_PUSH(&kernel->parameters, kernel->code->parameters[i]);
+    kernel->parameter_bytes = kernel->code ? kernel->code->parameter_bytes : 0;
+    return failure;
 }
 
 cudaError_t modules_prepare(Kernel *kernel) {

@@ -75,7 +75,8 @@ cudaError_t modules_prepare_stub(const void *function, Kernel **kernel);
 // Sets an attribute, for this kernel and for the same one in later cells' modules.
 cudaError_t modules_set_attribute(Kernel *kernel, enum cudaFuncAttribute attribute, int value);
 
-Failure *modules_parse(RtModule *module); // sets code->program
+Failure *modules_parse(RtModule *module);         // sets code->program
+Failure *modules_read_parameters(Kernel *kernel); // from its PTX; sets `code` too, if it is there
 const SourceMap *modules_sources(RtModule *module);
 
 void modules_hold(RtModule *module);

@@ -7,6 +7,7 @@
 #include "gpu/gpu.h"
 #include "gpu/mirror.h"
 #include "runtime/calls.h"
+#include "runtime/cuda12.h"
 #include "runtime/host.h"
 #include "runtime/launch.h"
 #include "runtime/libraries.h"
@@ -15,6 +16,7 @@
 #include "runtime/simulated/simulated.h"
 #include "runtime/streams.h"
 #include "runtime/timeline.h"
+#include "toolkit/toolkit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,7 +82,8 @@ void *rt_resolve(const char *name) {
     // Under --default-stream per-thread. The ordinary default stream orders all that it does.
     bool per_thread = text_ends(name, "_ptsz") || text_ends(name, "_ptds");
     char *plain = mem_strndup(name, strlen(name) - (per_thread ? strlen("_ptsz") : 0));
-    void *function = own_function(plain);
+    void *function = toolkit_is_12() ? cuda12_function(plain) : NULL;
+    function = function ? function : own_function(plain);
     free(plain);
     if (function)
         return function;

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "session/time_limit.h"
+#include "toolkit/toolkit.h"
 #include "worker/worker.h"
 
 #include <errno.h>
@@ -57,6 +58,7 @@ void link_start(Link *link, const char *device) {
     *link = (Link){.started_ms = clock_ms()};
     child_start(&link->child, &(ChildOptions){.argv = (const char *[]){file_own_program(), "worker",
                                                                        device, NULL},
+                                              .env = (const char *[]){toolkit_setting(), NULL},
                                               .channel = true});
     Buf now = {0};
     surroundings_changed(link, &now);

@@ -8,6 +8,7 @@
 #include "compile/server.h"
 #include "session/time_limit.h"
 #include "show/show.h"
+#include "toolkit/toolkit.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ Session *session_create(Frontend frontend) {
     session->wanted = mem_strdup(wanted && *wanted ? wanted : "auto");
     session->options = json_pack("{ss}", "sanitize", "auto");
     session->label = mem_strdup("");
+    toolkit_choose(session->wanted);
     link_start(&session->worker, session->wanted);
     compile_server_start(&session->compiler);
     return session;

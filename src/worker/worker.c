@@ -3,6 +3,7 @@
 #include "arrays/store.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "toolkit/toolkit.h"
 #include "worker/console.h"
 #include "worker/exceptions.h"
 #include "worker/guard.h"
@@ -85,7 +86,8 @@ int worker_main(int argc, char **argv) {
     guard_install();
     exceptions_install();
     json_t *about = NULL;
-    Failure *failure = rt_start(argc > 0 ? argv[argc - 1] : "auto", &about);
+    Failure *failure = toolkit_check();
+    failure = failure ? failure : rt_start(argc > 0 ? argv[argc - 1] : "auto", &about);
     done(failure ? json_pack("{so}", "failure", failure_to_json(failure))
                  : json_pack("{so}", "about", about));
     for (Message request; !failure && channel_receive(uplink_fd(), &request);

@@ -36,7 +36,7 @@ trap 'rm -rf "$JUPYTER_RUNTIME_DIR"' EXIT
 warpbook lessons "$HOME/lessons" >/dev/null || true
 """
 c.SlurmSpawner.req_srun = ""  # the server runs in the batch script, and has all that it set
-c.Spawner.env_keep = ["LANG", "LC_ALL", "CUDA_HOME", "SLURM_CONF"]
+c.Spawner.env_keep = ["LANG", "LC_ALL", "CUDA_HOME", "WARPBOOK_CUDA", "SLURM_CONF"]
 
 
 # batchspawner lets a student's request replace any of the values above, and lets a job set any

@@ -17,7 +17,7 @@ template <class T> __device__ T escape(T x0, T y0) {
     X(a + T(0.1) * (b + c + d - 4 * a)) X(((a * d + b) * d - c) * d - a) X(escape(a / 3, b / 3)) \
     X(a / b + sqrt(c * c + d * d)) X(fmod(a * 100, b)) X(floor(a * 10) + rint(b * 10) - round(c * 10)) \
     X(sin(a * 9)) X(cos(a * 1000000)) X(log(fabs(a))) X(fmin(a, b) * fmax(c, d) - a)
-#define IN_DOUBLE(X) X(exp(a)) X(pow(fabs(a), b)) X(atan2(a, b)) X(tan(a)) X(erf(a)) X(acos(a / 4))
+#define IN_DOUBLE(X) X(exp(a)) X(pow(fabs(a), b)) X(atan(a)) X(tan(a)) X(erf(a)) X(acos(a / 4))
 
 __device__ void mix(unsigned long long *hash, double value) {
     atomicAdd(hash, (unsigned long long)__double_as_longlong(value) % 1000000007 * (threadIdx.x + 1));

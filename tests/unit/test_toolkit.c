@@ -1,21 +1,75 @@
-// The embedded files, and the search for NVIDIA's.
+// The embedded files, NVIDIA's, and the range of cards that the chosen CUDA serves.
 #include "expect.h"
 
 #include "base/embedded.h"
-#include "base/toolkit.h"
+#include "base/mem.h"
+#include "compile/nvrtc.h"
+#include "sim/sim.h"
+#include "toolkit/survey.h"
+#include "toolkit/toolkit.h"
 
 #include <dlfcn.h>
 
-int main(void) {
+static void test_files(void) {
     const EmbeddedFile *abi = embedded_find("kernels/include/warpbook/abi.h");
     if (EXPECT(abi != NULL))
         EXPECT_INT(strlen(abi->data), abi->size);
     EXPECT(!embedded_find("kernels/none.h"));
 
-    EXPECT_CONTAINS(toolkit_include_folder(), "/include");
+    EXPECT_CONTAINS(toolkit_runtime_header(), "/include/cuda_runtime_api.h");
     EXPECT_CONTAINS(toolkit_library_path("nvrtc"), "/libnvrtc.so.");
     EXPECT(!toolkit_library_path("no-such-library"));
+    int major = 0, minor = 0;
+    EXPECT(nvrtc_version(&major, &minor));
+    EXPECT_INT(toolkit_version(), major * 1000 + minor * 10);
+}
+
+static void test_our_range_is_nvrtcs(void) {
+    static const int cards[] = {35, 50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 103, 120, 121};
     void *nvrtc = toolkit_open("nvrtc", RTLD_LAZY);
-    EXPECT(nvrtc && dlsym(nvrtc, "nvrtcCompileProgram"));
+    int supported[64] = {0};
+    ((int (*)(int *))dlsym(nvrtc, "nvrtcGetSupportedArchs"))(supported);
+    for (size_t i = 0; i < COUNT_OF(cards); i++) {
+        const int *at = supported;
+        while (*at && *at != cards[i])
+            at++;
+        Survey survey = {.driver = 13000, .arch = cards[i]};
+        EXPECT_INT(survey_suits(&survey, toolkit_version(), NULL) ? cards[i] : 0, *at);
+    }
+}
+
+// Under CUDA 12 that card has no instruction for it.
+static void test_the_oldest_card_adds_doubles(void) {
+    DeviceSource source = {
+        .text =
+            "#include <warpbook/device.h>\n"
+            "extern \"C\" __global__ void k(double *sum) { atomicAdd(sum, threadIdx.x / 4.0); }",
+        .arch = survey_oldest_arch(toolkit_version()),
+        .machine_code = true};
+    DeviceCode code;
+    char *error = NULL;
+    if (!EXPECT(!nvrtc_compile(&source, &code) && code.cubin.length))
+        return;
+    SimProgram *program = sim_program_parse(code.ptx.data, code.ptx.length, &error);
+    Sim *sim = sim_create(1 << 20);
+    SimRegion *sum = sim_alloc(sim, SIM_REGION_DEVICE, 0, sizeof(double));
+    *(double *)sum->host = 0;
+    SimLaunch launch = {.module = sim_module_load(sim, program, 0),
+                        .kernel = sim_program_kernel(program, "k"),
+                        .grid = {3, 1, 1},
+                        .block = {64, 1, 1},
+                        .parameters = &sum->address};
+    EXPECT(!sim_launch(&launch));
+    EXPECT(*(double *)sum->host == 3 * 504);
+    sim_module_unload(launch.module);
+    sim_destroy(sim);
+    sim_program_free(program);
+    nvrtc_code_free(&code);
+}
+
+int main(void) {
+    test_files();
+    test_our_range_is_nvrtcs();
+    test_the_oldest_card_adds_doubles();
     return expect_status();
 }

@@ -1,5 +1,6 @@
-// What CUDA 13 removed and older books still use, and the overloads that cuda_runtime.h shows only
-// to nvcc. Every cell's host code reads this, and nvcc can be given it with -include.
+// Lets code for CUDA 12 and for 13 run under either: what 13 removed and older books still use, and
+// 13's forms of the calls that it changed. Also the overloads that cuda_runtime.h shows only to
+// nvcc. Every cell's host code reads this, and nvcc can be given it with -include.
 //
 // The functions are templates so that a program's own definition of one comes first.
 #pragma once
@@ -7,6 +8,7 @@
 
 #include <cuda_runtime.h>
 
+#if CUDART_VERSION >= 13000
 // Tells the user, once. It is absent when the program runs on NVIDIA's own libcudart.
 extern "C" void wb_legacy_used(const char *name) __attribute__((weak));
 
@@ -84,10 +86,35 @@ cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *f
     return cudaGraphAddDependencies(graph, from, to, 0, count);
 }
 
+#else
+// ---- CUDA 13's forms, under 12
+
+template <class = void>
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                     const cudaGraphNode_t *to, decltype(nullptr), size_t count) {
+    return cudaGraphAddDependencies(graph, from, to, count);
+}
+
+#if CUDART_VERSION < 12020
+#define cudaMemLocationTypeHost cudaMemLocationTypeInvalid // the only other value that there is
+
+template <class = void> cudaError_t cudaMemPrefetchAsync(const void *p, size_t size,
+                                                         cudaMemLocation to, unsigned,
+                                                         cudaStream_t stream = 0) {
+    return cudaMemPrefetchAsync(p, size, to.type ? to.id : cudaCpuDeviceId, stream);
+}
+
+template <class = void>
+cudaError_t cudaMemAdvise(const void *p, size_t size, cudaMemoryAdvise advice, cudaMemLocation at) {
+    return cudaMemAdvise(p, size, advice, at.type ? at.id : cudaCpuDeviceId);
+}
+#endif
+#endif
+
 #ifdef __CUDACC__
 // ---- Warp intrinsics without a mask, which acted on the lanes that were running. They are still
 // declared in nvcc's pass over host code.
-#ifdef __CUDA_ARCH__
+#if __CUDA_ARCH__ >= 700
 #define WB_SHUFFLE(name)                                                                           \
     template <class T> __device__ T name(T value, int lane, int width = 32) {                      \
         return name##_sync(__activemask(), value, lane, width);                                    \
@@ -163,13 +190,17 @@ template <class T> cudaError_t cudaFuncSetAttribute(T *kernel, cudaFuncAttribute
     return ::cudaFuncSetAttribute((const void *)kernel, which, value);
 }
 
+#if CUDART_VERSION >= 12030
 template <class T> cudaError_t cudaFuncGetName(const char **name, T *kernel) {
     return ::cudaFuncGetName(name, (const void *)kernel);
 }
+#endif
 
+#if CUDART_VERSION >= 12010
 template <class T> cudaError_t cudaGetKernel(cudaKernel_t *handle, T *kernel) {
     return ::cudaGetKernel(handle, (const void *)kernel);
 }
+#endif
 #endif
 
 #endif

@@ -1,11 +1,11 @@
 // cuRAND's host API on the simulator. The real library can run its generators on the CPU, giving
 // the same sequence, so each call goes to one of those and writes into simulated memory.
 #include "base/mem.h"
-#include "base/toolkit.h"
 #include "runtime/calls.h"
 #include "runtime/host.h"
 #include "runtime/libraries.h"
 #include "runtime/report.h"
+#include "toolkit/toolkit.h"
 
 #include <dlfcn.h>
 

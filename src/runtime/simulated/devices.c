@@ -4,6 +4,7 @@
 #include "check/check.h"
 #include "runtime/calls.h"
 #include "runtime/simulated/parts.h"
+#include "toolkit/toolkit.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -176,12 +177,12 @@ cudaError_t simulated_cudaChooseDevice(int *device, const DeviceProperties *prop
     return prop ? ANSWER(device, 0) : cudaErrorInvalidValue;
 }
 
-cudaError_t simulated_cudaDriverGetVersion(int *version) {
-    return ANSWER(version, CUDART_VERSION);
+cudaError_t simulated_cudaRuntimeGetVersion(int *version) {
+    return ANSWER(version, toolkit_version() ? toolkit_version() : CUDART_VERSION);
 }
 
-cudaError_t simulated_cudaRuntimeGetVersion(int *version) {
-    return ANSWER(version, CUDART_VERSION);
+cudaError_t simulated_cudaDriverGetVersion(int *version) {
+    return simulated_cudaRuntimeGetVersion(version);
 }
 
 cudaError_t simulated_cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {

@@ -172,15 +172,10 @@ static Failure *check_sizes(const Kernel *kernel, const SimKernel *code) {
 }
 
 cudaError_t simulated_prepare(Kernel *kernel, Failure **failure) {
-    *failure = modules_parse(kernel->module);
-    SimProgram *program = kernel->module->code->program;
-    kernel->code = *failure ? NULL : sim_program_kernel(program, kernel->entry);
+    *failure = modules_read_parameters(kernel);
     if (!kernel->code || (*failure = check_sizes(kernel, kernel->code)))
         return cudaErrorInvalidDeviceFunction;
-    for (size_t i = 0; i < kernel->code->parameter_count; i++)
-        VEC_PUSH(&kernel->parameters, kernel->code->parameters[i]);
-    kernel->parameter_bytes = kernel->code->parameter_bytes;
-    kernel->attributes = attributes_of(kernel->code, program);
+    kernel->attributes = attributes_of(kernel->code, kernel->module->code->program);
     kernel->handle = kernel;
     return cudaSuccess;
 }

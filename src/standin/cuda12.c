@@ -1,0 +1,32 @@
+// The names that programs built by CUDA 12's nvcc ask for, beyond those of 13.
+#include "runtime/cuda12.h"
+#include "standin/missing.h"
+
+// Makes `name` another name for a function in another file, whatever its parameters.
+typedef void AnyFunction(void);
+#define ALIAS(name, function)                                                                      \
+    __attribute__((used)) static AnyFunction *find_##name(void) {                                  \
+        return (AnyFunction *)(function);                                                          \
+    }                                                                                              \
+    AnyFunction name __attribute__((ifunc("find_" #name)));
+
+CUDA12_RENAMED(ALIAS)
+CUDA12_PREVIEWED(ALIAS)
+
+// Both releases have these names, so the symbol's version tells them apart.
+#define VERSIONED(name)                                                                            \
+    ALIAS(old_##name, cuda12_##name)                                                               \
+    __asm__(".symver old_" #name ", " #name "@libcudart.so.12");
+CUDA12_CHANGED(VERSIONED)
+
+MISSING(cudaGraphAddNode_v2)
+MISSING(cudaGraphGetEdges_v2)
+MISSING(cudaGraphNodeGetDependencies_v2)
+MISSING(cudaGraphNodeGetDependentNodes_v2)
+MISSING(cudaGraphRemoveDependencies_v2)
+MISSING(cudaLaunchCooperativeKernelMultiDevice)
+MISSING(cudaSignalExternalSemaphoresAsync_v2)
+MISSING(cudaStreamGetCaptureInfo_v2)
+MISSING(cudaStreamGetCaptureInfo_v3)
+MISSING(cudaStreamUpdateCaptureDependencies_v2)
+MISSING(cudaWaitExternalSemaphoresAsync_v2)
