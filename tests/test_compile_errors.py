@@ -42,6 +42,17 @@ MISTAKES = [
     ("auto m = ones(2, 2); m[1]@[1];", r"m\(row, column\)"),
     ("auto m = ones(2); sinf(@m);", "have no f"),
     ("int a = 1 @– 2;", "typographic dash"),
+    ("k<<@<1, 4>>>;", "arguments in brackets"),
+    ("count@(2);", "count is your variable, from cell 1"),
+    ("#define N = 10\nfloat v[@N];", "no = and no ;"),
+    ('char name[9]; name @= "bob";', "strcpy"),
+    ('char c = @"a";', "single quotes"),
+    ("int @new = 3;", "keyword of C"),
+    ("square(@int n) { return n * n; }", "return type before"),
+    ("if (count) { count++; };\n@else { count--; }", "stray ;"),
+    ("@print(count);", "prints with printf"),
+    ("#include @<stdio>\nint z;", r"end in \.h"),
+    ("count@\ncount", "semicolon is missing"),
 ]
 
 

@@ -43,3 +43,14 @@ def test_what_a_snippets_kernel_cannot_have_comes_with_a_way_round(notebook):
     functor = cell.text[cell.text.index("struct Twice") :]
     use = 'template <class F> __global__ void k(F f) { printf("%g", f(2)); }\nk<<<1, 1>>>(Twice());'
     assert notebook.ok(functor + use).stdout == "4"
+
+
+def test_slips_that_compile(notebook):
+    fine = "int x = 5;\nif (x == 3 || (x = 4)) {}\ndo { x--; } while (x);\n{ while (x++ < 3); }"
+    assert "warning" not in notebook.ok(fine).text
+    assert "line 1: warning: this sets x" in notebook.ok("if (x = 3) x++;").text
+    assert "always runs, once" in notebook.ok("for (x = 0; x < 3; x++);\n{ x++; }").text
+
+
+def test_a_define_that_ends_in_a_semicolon(notebook):
+    assert "no = and no ;" in notebook.fails("#define N 10;\nfloat v[N];", "CompileError").text

@@ -319,9 +319,10 @@ static bool is_believable(const Vocabulary *names, const Declaration *declaratio
                token_among(first->end, "{ : try");
     if (first->unnamed)
         return (declaration->qualifiers & IS_AUTO) && token_is(first->name, "["); // auto [a, b]
-    if (first->name == first->first || decl_is_type_keyword(declaration->type))
-        return true;
     NameKind kind = kind_of(names, declaration->type);
+    if (first->name == first->first) // unless these are two lines, of which the first lacks its ;
+        return kind != NAME_VALUE || first->name->line == declaration->type->line ||
+               token_is(first->name - 1, ">");
     if (kind == NAME_TYPE || token_is(declaration->declarators - 1, ">"))
         return true;
     if (kind == NAME_VALUE || token_is(first->first, "("))

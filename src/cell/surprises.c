@@ -1,6 +1,6 @@
 #include "cell/surprises.h"
 
-enum { MAX_CONSTANTS_NAMED = 5 };
+enum { MAX_NAMED = 6 };
 
 // What the token names, unless that is one of the item's own locals or a member.
 static const Item *named(const Proposal *proposal, const Item *item, const Token *at) {
@@ -85,11 +85,38 @@ static bool warn_of_capture(const Proposal *proposal, const Item *item, Buf *out
     return false;
 }
 
+// `if (x = 3)`, and `for (...); {`.
+static bool warn_of_slip(const Item *item, Buf *out) {
+    for (const Token *at = item->first; at < item->end; at++) {
+        if (!token_among(at, "if for while") || !token_is(at + 1, "(") ||
+            at[1].partner >= item->end)
+            continue;
+        const Token *close = at[1].partner;
+        bool assigns = close == at + 5 && token_is(at + 3, "=") && at[4].kind != TOKEN_NAME;
+        bool ends_do = token_is(at, "while") && token_among(at - 1, "} ;") && item_find(item, "do");
+        bool cut_short = token_is(close + 1, ";") && token_is(close + 2, "{") && !ends_do;
+        if (!assigns && !cut_short)
+            continue;
+        begin_warning(out, item, at);
+        if (assigns)
+            buf_printf(out, "this sets %.*s, and does not compare it\nTo compare, write ==.",
+                       at[2].length, at[2].text);
+        else
+            buf_printf(out,
+                       "the ; after this %.*s (...) ends it, so the { } that follows always runs, "
+                       "once\nTake the ; out.",
+                       at->length, at->text);
+        return true;
+    }
+    return false;
+}
+
 void surprises_describe(const Proposal *proposal, Buf *out) {
     const Cell *cell = proposal->cell;
-    bool of_variable = false, of_capture = false;
+    bool of_variable = false, of_capture = false, of_slip = false;
     for (size_t i = 0; i < cell->items.count && !cell->unsplittable; i++) {
         of_variable = of_variable || warn_of_device_variable(proposal, cell->items.at[i], out);
+        of_slip = of_slip || warn_of_slip(cell->items.at[i], out);
         of_capture = of_capture || warn_of_capture(proposal, cell->items.at[i], out);
     }
 }
@@ -102,22 +129,39 @@ static bool is_changed(const Proposal *proposal, const char *name) {
            !item_same_text(older->item, newer->item);
 }
 
+// A name in a constant's text, or in a stored array's bounds, whose value is changing; or NULL.
+static const char *changing_name(const Proposal *proposal, const Item *item, Names moved) {
+    const Declarator *one = &item->declaration.declarator;
+    bool is_array =
+        item->kind == ITEM_STORED && one->array && token_is(one->name, item->names.at[0]);
+    if (item->replaced || !item->names.count || (item->kind != ITEM_CONSTANT && !is_array))
+        return NULL;
+    for (const Token *at = one->name + 1; at < (is_array ? one->initialiser : one->end); at++) {
+        const char *name = at->kind == TOKEN_NAME ? token_name(&proposal->cell->arena, at) : NULL;
+        if (name && (is_changed(proposal, name) || names_have(moved, name)))
+            return name;
+    }
+    return NULL;
+}
+
 void surprises_of_constants(const Proposal *proposal, Buf *out) {
     const ItemList *live = &proposal->notebook->live;
     Names moved = {0};
-    for (size_t i = 0; i < live->count && moved.count < MAX_CONSTANTS_NAMED; i++) {
+    for (size_t i = 0, named = 0; i < live->count && named < MAX_NAMED; i++) {
         const Item *item = live->at[i];
-        if (item->kind != ITEM_CONSTANT || item->replaced || !item->names.count)
+        const char *cause = changing_name(proposal, item, moved);
+        if (!cause)
             continue;
-        Names uses = item->views[SIDE_HOST].uses;
-        for (size_t k = 0; k < uses.count; k++) {
-            if (!is_changed(proposal, uses.at[k]) && !names_have(moved, uses.at[k]))
-                continue;
-            buf_printf(out, "The constant %s, from %s, is worked out from the new %s now.\n",
-                       item->keys.at[0], item->cell->label, uses.at[k]);
+        buf_puts(out, named++ ? "\n" : "");
+        if (item->kind == ITEM_STORED) {
+            buf_printf(out,
+                       "The array %s keeps the size that the old %s gave it. Run %s again to make "
+                       "it anew.",
+                       item->keys.at[0], cause, item->cell->label);
+        } else {
+            buf_printf(out, "The constant %s, from %s, is worked out from the new %s now.",
+                       item->keys.at[0], item->cell->label, cause);
             names_add(&proposal->cell->arena, &moved, item->names.at[0]);
-            break;
         }
     }
-    buf_truncate(out, out->length - (moved.count > 0));
 }

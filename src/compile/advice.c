@@ -15,6 +15,9 @@
 #define COPIES                                                                                     \
     "A row or slice is a copy. To change the Array, use m(row, column), set_row or set_slice."
 
+#define ELSE                                                                                       \
+    "An else must come straight after its if: look for a stray ; before it, or for missing { }."
+
 enum { MAX_NAME = 40 };
 
 // By a part of the compiler's message, and perhaps a part of the line.
@@ -48,6 +51,9 @@ static const struct {
      "or put the code in `int main()`."},
     {"return value type does not match", "",
      "A kernel returns nothing: write its result through a pointer parameter."},
+    {"expected primary-expression before '<'", ">>>;",
+     "A launch ends with the kernel's arguments in brackets, even if there are none: "
+     "kernel<<<blocks, threads>>>()."},
     {"expected primary-expression before '<'", "<<",
      "A launch has three chevrons on each side: kernel<<<blocks, threads>>>(arguments)."},
     {"to binary 'operator<<'", ">>",
@@ -90,10 +96,30 @@ static const struct {
      "__device__)."},
     {"too much shared data", "",
      "A block may declare 48 KiB of __shared__ memory at most: use smaller tiles."},
+    {"'::main' must return", "", "Write `int main()`."},
+    {"assignment of 'const char [", "",
+     "An array cannot be assigned to. To copy text into it, write strcpy(name, \"text\")."},
+    {"invalid array assignment", "",
+     "An array cannot be assigned to: copy it with a loop, memcpy or strcpy."},
+    {"from 'const char*' to 'char'", "\"",
+     "One character goes in single quotes, as in 'a'. Text in double quotes needs an array: char "
+     "s[] = \"abc\"."},
+    {"'->' has non-pointer type", "", "Use . on a struct, and -> on a pointer to one."},
+    {"redefinition of", "",
+     "A name is declared once in a cell. To change a variable, leave out its type."},
+    {"before 'else'", "", ELSE},
+    {"'else' without a previous", "", ELSE},
+    {"expected initializer", "restrict ", "C++ spells restrict as __restrict__."},
     {"expected ';'", "", "A semicolon is missing here, or at the end of the line before."},
     {"expected ',' or ';'", "", "A semicolon is missing here, or at the end of the line before."},
     {"expected a \";\"", "", "A semicolon is missing here, or at the end of the line before."},
     {"expected initializer", "", "A semicolon is probably missing at the end of the line before."},
+    {"conio.h: No such file", "",
+     "That header is Windows's own. Leave it out, with getch() and clrscr()."},
+    {"windows.h: No such file", "", "That header is Windows's own, and cells run on Linux."},
+    {"No such file", "#include <",
+     "Check its spelling: C's headers end in .h, as <stdio.h> does, and C++'s do not, as "
+     "<iostream>."},
     {"No such file", "#include",
      "Headers are looked for in the notebook's folder. %%writefile NAME saves one there."},
 };
@@ -103,6 +129,16 @@ static const struct {
 } library_names[] = {
     {"cout cin cerr endl", "iostream"}, {"vector", "vector"},       {"string", "string"},
     {"setw setprecision", "iomanip"},   {"sort swap", "algorithm"}, {"chrono", "chrono"},
+};
+
+// Names from other languages, and from older C.
+static const struct {
+    const char *names, *advice;
+} foreign_names[] = {
+    {"print println", "C prints with printf: printf(\"%d\\n\", n) for an int, %g for a float."},
+    {"True False TRUE FALSE", "C++ spells them true and false."},
+    {"gets", "C no longer has gets. Write fgets(line, sizeof line, stdin)."},
+    {"include define", "This line needs a # at its start."},
 };
 
 // The name in "'x' was not declared" or "identifier "x" is undefined"; NULL for other errors.
@@ -250,6 +286,9 @@ static const char *about_name(const Proposal *proposal, const Diagnostic *error,
         if (text_among(name, length, library_names[i].names))
             return arena_printf(arena, "That is std::%s, and needs #include <%s>.", name,
                                 library_names[i].header);
+    for (size_t i = 0; i < COUNT_OF(foreign_names); i++)
+        if (text_among(name, length, foreign_names[i].names))
+            return foreign_names[i].advice;
     if (text_among(name, length, "half __half half2"))
         return "Half precision needs #include <cuda_fp16.h>.";
     const char *spelling = respelling(arena, name);
@@ -278,6 +317,32 @@ static const char *about_member(const Proposal *proposal, const Diagnostic *erro
                         name, error->side == SIDE_HOST ? "device" : "host");
 }
 
+// Mistakes that the compiler reports only as something unexpected, and that the line gives away.
+static const char *about_syntax(const Proposal *proposal, const char *line) {
+    Arena *arena = &proposal->cell->arena;
+    Tokens tokens = lex(arena, line, false);
+    for (const Token *at = tokens.first; at < tokens.end; at++) {
+        const Item *item = index_meaning(&proposal->index, at);
+        Tokens define = item && item->kind == ITEM_MACRO ? item->directive : (Tokens){0};
+        if (define.first && (token_is(define.first + 2, "=") ||
+                             (define.end == define.first + 4 && token_is(define.end - 1, ";"))))
+            return arena_printf(
+                arena, "A #define has no = and no ; of its own. Write it as in `#define %s 10`.",
+                item->names.at[0]);
+        if (decl_is_type_keyword(at - 1) && token_among(at + 1, "= ; , ) [") &&
+            token_among(at,
+                        "new delete class this template private public operator try catch default"))
+            return arena_printf(arena, "%s is a keyword of C++, so choose another name.",
+                                token_name(arena, at));
+    }
+    const Token *first = tokens.first;
+    if (first->kind == TOKEN_NAME && !decl_is_keyword(first) && token_is(first + 1, "(") &&
+        decl_is_type_keyword(first + 2) && first[3].kind == TOKEN_NAME)
+        return "To define a function, put its return type before its name. To call one, leave out "
+               "the types.";
+    return NULL;
+}
+
 const char *advice_for(const Proposal *proposal, const Diagnostic *error) {
     if (!error)
         return NULL;
@@ -285,6 +350,14 @@ const char *advice_for(const Proposal *proposal, const Diagnostic *error) {
     const char *of_member = about_member(proposal, error);
     if (of_member)
         return of_member;
+    const Item *called =
+        strstr(error->message, "' cannot be used as a function")
+            ? index_newest(&proposal->index, error->message + 1, strcspn(error->message + 1, "'"))
+            : NULL;
+    if (called && called->kind == ITEM_STORED)
+        return arena_printf(
+            arena, "%s is your variable, from %s, and hides any function or kernel of that name.",
+            called->names.at[0], called->cell->label);
     const char *name = unknown_name(arena, error->message);
     const char *of_class = name ? about_host_member(proposal, error, name) : NULL;
     if (name)
@@ -292,6 +365,10 @@ const char *advice_for(const Proposal *proposal, const Diagnostic *error) {
     size_t length = 0;
     const char *start = source_line(error->place, &length),
                *line = arena_strndup(arena, start, length);
+    const char *of_syntax =
+        text_starts(error->message, "expected") ? about_syntax(proposal, line) : NULL;
+    if (of_syntax)
+        return of_syntax;
     for (size_t i = 0; i < COUNT_OF(by_message); i++)
         if (strstr(error->message, by_message[i].message) && strstr(line, by_message[i].line))
             return by_message[i].advice;

@@ -81,6 +81,7 @@ static const char *tidy(Arena *arena, const char *message) {
     cut_at(text, " [-f");
     cut_at(text, "; did you mean 'wb");
     cut_at(text, "; did you mean 'WB");
+    cut_at(text, "; did you mean '__");
     cut_at(text, "; did you mean 'nb'");
     cut_at(text, " before 'wb_");
     cut_at(text, " {aka 'wb");
