@@ -1,6 +1,7 @@
 """No mistake costs the student their work: crashes, interrupts, kills and a damaged cache."""
 
 import os
+import re
 import signal
 import stat
 import time
@@ -77,7 +78,9 @@ def test_a_worker_killed_between_cells(notebook):
     worker = int(notebook.ok("getpid()").result)
     notebook.ask("kernel_info")
     os.kill(worker, signal.SIGKILL)
-    while Path(f"/proc/{worker}/stat").read_text().split()[2] != "Z":
+    status = Path(f"/proc/{worker}/status")
+    # On a GPU, the driver's threads outlive the first.
+    while not re.search(r"State:\sZ.*Threads:\s1\n", status.read_text(), re.DOTALL):
         pass
     cell = notebook.ok("plain")
     assert cell.result == "7"
