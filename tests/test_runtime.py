@@ -4,6 +4,7 @@ Each runtime/NAME.out is what NAME.cu prints on a real GPU when built by nvcc.
 """
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -135,3 +136,23 @@ def test_the_stand_in(notebook, tmp_path):
     faulted = run("sticky")
     assert faulted.returncode == 1
     assert "BadPointer: sticky.cu, line 6" in faulted.stderr
+
+
+@pytest.mark.parametrize(
+    ("mistake", "said"),
+    [
+        ("b[0] = 1;", "dereferenced b,"),
+        ("free(c);", "free was given c,"),
+        ("free(h);", "free was given h,"),
+        ("cudaFree(a); cudaFree(b); cudaFree(b);", "cudaFree was given b,"),
+        ("cudaMemset(a, 0, 64); cudaMemset(b, 0, 64);", "but b has only 16 bytes"),
+        ("cudaFree(a);", "2 allocations: [bc] .line 3., [bc] .line 3."),
+    ],
+)
+def test_calls_that_share_a_line_are_told_apart(notebook, mistake, said):
+    cell = notebook.run(
+        "int main() {\nint *a, *b, *c, *h;\n"
+        "cudaMalloc(&a, 400); cudaHostAlloc(&h, 8, 0); cudaMalloc(&b, 16); cudaMalloc(&c, 8);\n"
+        f"{mistake}\n}}"
+    )
+    assert re.search(said, cell.text)

@@ -1,13 +1,9 @@
 #include "base/spelling.h"
 
 #include "base/mem.h"
+#include "base/text.h"
 
-#include <ctype.h>
 #include <stdbool.h>
-
-static bool in_name(char c) {
-    return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
-}
 
 // Puts `shorter` in place of [at, end), and returns what follows it.
 static char *replace(char *at, const char *end, const char *shorter) {
@@ -17,7 +13,7 @@ static char *replace(char *at, const char *end, const char *shorter) {
 
 static void replace_each(char *text, const char *part, const char *shorter) {
     for (char *at = text; (at = strstr(at, part));) {
-        bool mid_name = in_name(*part) && at > text && in_name(at[-1]);
+        bool mid_name = text_in_word(*part) && at > text && text_in_word(at[-1]);
         at = mid_name ? at + 1 : replace(at, at + strlen(part), shorter);
     }
 }
@@ -29,7 +25,7 @@ void spelling_plain(char *text) {
         replace_each(text, noise[i], "");
     for (char *at = text; (at = strstr(at, SPELLING_UNNAMED_TYPE));) {
         const char *end = at;
-        while (in_name(*end))
+        while (text_in_word(*end))
             end++;
         at = replace(at, end, "<unnamed>");
     }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 bool text_equal(const char *a, const char *b) {
@@ -18,6 +19,10 @@ bool text_ends(const char *text, const char *suffix) {
 const char *text_next_line(const char *text) {
     text = strchrnul(text, '\n');
     return *text ? text + 1 : text;
+}
+
+bool text_in_word(char c) {
+    return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
 }
 
 bool text_among(const char *word, size_t length, const char *words) {

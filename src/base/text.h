@@ -11,6 +11,8 @@ bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 const char *text_next_line(const char *text); // after the next newline, or else at the end
 
+bool text_in_word(char c); // whether a C++ name may have this byte
+
 // Whether `word` (of `length` bytes) is one of the space-separated `words`.
 bool text_among(const char *word, size_t length, const char *words);
 

@@ -1,6 +1,7 @@
 #include "runtime/allocations.h"
 
 #include "base/mem.h"
+#include "runtime/call_text.h"
 #include "runtime/calls.h"
 #include "runtime/host.h"
 #include "runtime/names.h"
@@ -15,13 +16,15 @@ enum {
     MOST_BYTES_KEPT = 32 << 20,
     NEARBY = 512,
     MOST_LEAKS_NAMED = 4,
+    LINE_CODE = 2048, // bytes of machine code that one line of calls may span
+    MOST_LOOKUPS = 32,
 };
 
 uint64_t allocations_epoch;
 
 static VEC(Allocation *) live; // in order of address
 static Allocation *freed[FREED_REMEMBERED];
-static size_t freed_count, bytes_kept, bytes_charged;
+static size_t made, freed_count, bytes_kept, bytes_charged;
 
 static size_t first_above(uint64_t address) {
     size_t low = 0, high = live.count;
@@ -47,6 +50,7 @@ Allocation *allocations_add(const void *address, size_t size, MemoryKind kind) {
                      .size = size,
                      .charged = kind == MEMORY_DEVICE || kind == MEMORY_MANAGED ? size : 0,
                      .kind = kind,
+                     .serial = ++made,
                      .device = rt_device,
                      .caller = kind == MEMORY_VARIABLE ? NULL : call_caller(),
                      .written = kind == MEMORY_DEVICE ? 0 : size,
@@ -125,15 +129,63 @@ Allocation *allocations_find_freed(const void *address) {
     return NULL;
 }
 
-const char *allocations_name(Allocation *allocation) {
-    if (!allocation->name && allocation->caller) {
-        Place place = host_place_of(allocation->caller);
-        allocation->name = names_argument(place, "cudaMalloc", 0);
-        if (!allocation->name)
-            allocation->name = names_argument(place, "cudaHost", 0);
+// ---- Names
+
+typedef VEC(const Allocation *) Firsts; // each call's earliest allocation
+
+static void note_if_on_line(Firsts *firsts, const Allocation *other, const Allocation *own,
+                            Place place, unsigned *lookups) {
+    if (!other || (uintptr_t)other->caller - (uintptr_t)own->caller + LINE_CODE > 2 * LINE_CODE)
+        return;
+    for (size_t i = 0; i < firsts->count; i++) {
+        if (firsts->at[i]->caller == other->caller) {
+            firsts->at[i] = other->serial < firsts->at[i]->serial ? other : firsts->at[i];
+            return;
+        }
     }
-    return allocation->name;
+    Place there = ++*lookups <= MOST_LOOKUPS ? host_place_of(other->caller) : NO_PLACE;
+    if (there.source == place.source && there.line == place.line)
+        VEC_PUSH(firsts, other);
 }
+
+// Debug information has no columns, so a line's calls are told apart by the order in which they
+// ran. That needs all of them to have run.
+static size_t which_call(const Allocation *allocation, Place place, size_t calls) {
+    Firsts firsts = {0};
+    unsigned lookups = 0;
+    VEC_PUSH(&firsts, allocation);
+    for (size_t i = 0; i < live.count + FREED_REMEMBERED; i++)
+        note_if_on_line(&firsts, i < live.count ? live.at[i] : freed[i - live.count], allocation,
+                        place, &lookups);
+    size_t earlier = 0;
+    for (size_t i = 1; i < firsts.count; i++)
+        earlier += firsts.at[i]->serial < firsts.at[0]->serial;
+    free((void *)firsts.at);
+    return firsts.count == calls ? earlier : CALL_TEXT_ANY;
+}
+
+const char *allocations_name(Allocation *allocation) {
+    static const char makers[] = "cudaMalloc cudaHostAlloc cudaHostRegister";
+    if (allocation && !allocation->name && allocation->caller) {
+        Place place = host_place_of(allocation->caller);
+        size_t calls = call_text_count(place, makers);
+        allocation->name = call_text_argument(
+            place, makers, calls > 1 ? which_call(allocation, place, calls) : 0, 0);
+    }
+    return allocation ? allocation->name : NULL;
+}
+
+char *allocations_argument(const void *pointer, unsigned index) {
+    char *name = call_text_argument(host_caller(), call_name(), CALL_TEXT_ANY, index);
+    if (name || call_text_count(host_caller(), call_name()) < 2)
+        return name;
+    Allocation *allocation = allocations_find(pointer);
+    const char *made_as =
+        allocations_name(allocation ? allocation : allocations_find_freed(pointer));
+    return made_as ? mem_strdup(made_as) : NULL;
+}
+
+// ---- What the host wrote
 
 size_t transfer_reach(const Transfer *transfer, size_t pitch) {
     size_t reach = 0;
@@ -177,6 +229,8 @@ void allocations_note_write(Allocation *allocation, const Transfer *transfer) {
     if (!rt.simulated && rt.sanitize != SANITIZE_OFF && end <= allocation->size)
         keep(allocation, offset, transfer);
 }
+
+// ---- Leaks
 
 static void list_leak(Buf *list, Allocation *leak) {
     const char *name = allocations_name(leak);

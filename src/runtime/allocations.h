@@ -16,6 +16,7 @@ typedef struct {
     size_t size;
     size_t charged; // to the cap on device memory: its first size, or 0 if it is not counted
     MemoryKind kind;
+    size_t serial; // in order of making
     int device;
     unsigned flags; // as given to cudaHostAlloc
     bool own;       // from rt_buffer_alloc
@@ -48,6 +49,10 @@ Allocation *allocations_find_near(const void *address);
 
 // What explanations call it: its name, else the one in its cudaMalloc line, else NULL. Borrowed.
 const char *allocations_name(Allocation *allocation);
+
+// What the user wrote for `pointer`, the running call's `index`th argument; where the line has
+// several such calls, its allocation's name. NULL if neither is known. The caller frees it.
+char *allocations_argument(const void *pointer, unsigned index);
 
 // Notes a copy or fill whose destination is in `allocation`.
 void allocations_note_write(Allocation *allocation, const Transfer *transfer);

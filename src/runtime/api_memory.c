@@ -174,7 +174,7 @@ static cudaError_t explain_free(cudaError_t result, const void *pointer) {
         return result;
     const Allocation *earlier = allocations_find(pointer) ? NULL : allocations_find_freed(pointer);
     bool is_double = earlier && !earlier->freed_by_reset, discarded = false;
-    char *name = names_argument(host_caller(), call_name(), 0);
+    char *name = allocations_argument(pointer, 0);
     Failure *failure = call_failure(&discarded, "was given %s, which %s", name ? name : "memory",
                                     is_double ? "is already freed" : why_not_freed(pointer));
     free(name);

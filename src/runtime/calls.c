@@ -1,8 +1,8 @@
 #include "runtime/calls.h"
 
 #include "gpu/gpu.h"
+#include "runtime/call_text.h"
 #include "runtime/host.h"
-#include "runtime/names.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -166,7 +166,7 @@ void call_must(cudaError_t result, const char *doing) {
 
 Failure *call_failure(bool *discarded, const char *format, ...) {
     Place place = host_caller();
-    *discarded = names_result_discarded(place, call.name);
+    *discarded = call_text_discards(place, call.name);
     Failure *failure = failure_new(FAIL_CUDA_ERROR, place, "%s ", call.name);
     va_list args;
     va_start(args, format);
@@ -238,7 +238,7 @@ void calls_cell_begin(void) {
 
 static void mention_ignored(const Error *error) {
     Place place = host_place_of(error->caller);
-    if (names_result_discarded(place, error->name))
+    if (call_text_discards(place, error->name))
         host_notice("%s, line %d: %s failed with %s (%s), and nothing checked its result.",
                     place.source->label, place.line, error->name, cudaGetErrorName(error->code),
                     cudaGetErrorString(error->code));

@@ -1,10 +1,10 @@
 #include "runtime/launch.h"
 
 #include "gpu/gpu.h"
+#include "runtime/call_text.h"
 #include "runtime/calls.h"
 #include "runtime/host.h"
 #include "runtime/memory.h"
-#include "runtime/names.h"
 
 #include <stdalign.h>
 
@@ -66,7 +66,7 @@ void launch_raise(Failure *failure) {
 }
 
 static cudaError_t refuse(Failure *failure, cudaError_t code, bool by_chevrons) {
-    bool discarded = by_chevrons || names_result_discarded(host_caller(), call_name());
+    bool discarded = by_chevrons || call_text_discards(host_caller(), call_name());
     return call_mistake(code, discarded, failure);
 }
 

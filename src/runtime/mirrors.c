@@ -1,12 +1,12 @@
 // Host memory that a kernel may be given as if it were device memory: the mirror of an Array,
 // and a snippet's top-level C array, which is copied in before the launch and out after it.
+#include "base/text.h"
 #include "runtime/calls.h"
 #include "runtime/launch.h"
 #include "runtime/memory.h"
 #include "runtime/names.h"
 #include "runtime/streams.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -96,17 +96,14 @@ const char *memory_host_array(const void *pointer, size_t *remaining) {
 
 // ---- Launches
 
-static bool in_word(char c) {
-    return isalnum((unsigned char)c) || c == '_';
-}
-
 static bool argument_names(const Launch *launch, size_t parameter, const char *name) {
     const char *text = launch->site.arguments;
     for (; text && parameter > 0; parameter--)
         text = strchr(text, '\n') ? strchr(text, '\n') + 1 : NULL;
     size_t length = name ? strlen(name) : 0;
     for (const char *c = text; length && c && *c && *c != '\n'; c++)
-        if (!strncmp(c, name, length) && !in_word(c[length]) && (c == text || !in_word(c[-1])))
+        if (!strncmp(c, name, length) && !text_in_word(c[length]) &&
+            (c == text || !text_in_word(c[-1])))
             return true;
     return false;
 }

@@ -18,7 +18,7 @@ static char *name_of(End end) {
     const char *call = call_name();
     unsigned source = strstr(call, "2D") || strstr(call, "Peer") ? 2 : 1;
     char *name = text_starts(call, "cudaMem") && !strstr(call, "3D")
-                     ? names_argument(host_caller(), call, end.is_destination ? 0 : source)
+                     ? allocations_argument(end.pointer, end.is_destination ? 0 : source)
                      : NULL;
     return name ? name : mem_strdup(end.is_destination ? "its destination" : "its source");
 }

@@ -1,6 +1,7 @@
 // Reading names and discarded results out of the user's lines.
 #include "base/mem.h"
 #include "expect.h"
+#include "runtime/call_text.h"
 #include "runtime/names.h"
 
 #include <stdlib.h>
@@ -15,14 +16,14 @@ static Place last_line(Source *source, const char *text) {
 
 static void expect_argument(const char *line, unsigned index, const char *want) {
     Source source = {0};
-    char *name = names_argument(last_line(&source, line), "cudaM", index);
+    char *name = call_text_argument(last_line(&source, line), "cudaM", CALL_TEXT_ANY, index);
     EXPECT_TEXT(name ? name : "(none)", want);
     free(name);
 }
 
 static bool discarded(const char *text) {
     Source source = {0};
-    return names_result_discarded(last_line(&source, text), "cudaFree");
+    return call_text_discards(last_line(&source, text), "cudaFree");
 }
 
 static void expect_kernel(const char *mangled, const char *want) {
@@ -44,9 +45,10 @@ static void test_random_lines(void) {
         Source source = {0};
         char *exact = mem_strdup(text); // so that a sanitizer sees any overrun
         Place place = last_line(&source, exact);
-        char *name = names_argument(place, "cudaM", rand_r(&seed) % 3);
+        char *name =
+            call_text_argument(place, "cudaM", (size_t)(rand_r(&seed) % 3) - 1, rand_r(&seed) % 3);
         EXPECT(!name || (*name && strstr(text, name)));
-        EXPECT(!names_result_discarded(place, "cudaM") || strstr(text, "cudaM"));
+        EXPECT(!call_text_discards(place, "cudaM") || strstr(text, "cudaM"));
         free(name);
         free(exact);
     }
@@ -59,6 +61,9 @@ int main(void) {
     expect_argument("cudaMemcpy(f(a, b), h, n, k);", 0, "(none)");
     expect_argument("cudaMemcpy(d, v.data(), n, k);", 1, "v");
     expect_argument("ALLOCATE(d);", 0, "(none)");
+    expect_argument("cudaMemset(a, 0, n); cudaMemset(b, 0, n);", 0, "(none)");
+    expect_argument("cudaMemset(a, 0, n); cudaMemset(a + n, 1, n); // not cudaMemset(b)", 0, "a");
+    expect_argument("check(\"cudaMalloc failed\", f(x), cudaMalloc(&b, n));", 0, "b");
 
     EXPECT(discarded("cudaFree(p);"));
     EXPECT(discarded("// free it, at last,\r\n  cudaFree(p);"));
@@ -66,6 +71,7 @@ int main(void) {
     EXPECT(discarded("else cudaFree(p);"));
     EXPECT(discarded("cudaFree(q), cudaFree(p);"));
     EXPECT(!discarded("CHECK(cudaFree(p));"));
+    EXPECT(!discarded("cudaFree(q); CHECK(cudaFree(p));"));
     EXPECT(!discarded("CHECK(\n    cudaFree(p));"));
     EXPECT(!discarded("check(\"free\",\n    cudaFree(p));"));
     EXPECT(!discarded("error = cudaFree(p);"));
