@@ -1,4 +1,4 @@
-// %timeit and %%timeit. The code is compiled once, as a lambda that src/arrays/timing.c calls.
+// %timeit and %%timeit. The code is compiled once, as a lambda that show/timing.c calls.
 #include "cell/lex.h"
 #include "magics/magics.h"
 
