@@ -1,13 +1,14 @@
 # The runtime and the simulator as a library that nvcc's programs load in place of NVIDIA's.
 
 STANDIN := $(BUILD)/standin/libcudart.so.13
-STANDIN_ALIASES := $(filter-out $(notdir $(STANDIN)),$(shell grep -o '^lib[^ ]*' src/standin/versions.map))
+STANDIN_ALIASES := $(addprefix $(BUILD)/standin/,libcudart.so.12 libcublas.so.12 libcublas.so.13 \
+	libcufft.so.11 libcufft.so.12 libcurand.so.10 libcusolver.so.11 libcusolver.so.12 libcusparse.so.12)
 STANDIN_HEADERS := $(wildcard $(addprefix $(firstword $(CUDA_INCLUDE))/, \
 	cuda_runtime_api.h cublas_api.h curand.h cufft.h cusolverDn.h cusparse.h))
 STANDIN_OBJECTS := $(addprefix $(BUILD)/,src/standin/host.o src/standin/cuda12.o standin_missing.o) \
 	$(filter $(BUILD)/src/runtime/%,$(OBJECTS))
 
-all: $(STANDIN)
+all: $(STANDIN) $(STANDIN_ALIASES)
 
 $(BUILD)/standin_missing.c: $(STANDIN_HEADERS)
 	@mkdir -p $(@D)
@@ -24,6 +25,13 @@ $(STANDIN): $(STANDIN_OBJECTS) $(LIBRARY) src/standin/versions.map
 	@mkdir -p $(@D)
 	@$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(@F),-Bsymbolic,-z,defs \
 		-Wl,--version-script=src/standin/versions.map $(STANDIN_OBJECTS) $(LIBRARY) $(LDLIBS) -o $@
-	@for alias in $(STANDIN_ALIASES); do ln -sf $(@F) $(@D)/$$alias; done
+
+# Each other name is an empty library that has the version asked of it, and loads that one. Links
+# would not do, since a wheel turns them into copies, each with a simulator of its own.
+$(STANDIN_ALIASES): $(STANDIN)
+	@rm -f $@
+	@echo '$(@F) {};' >$(BUILD)/$(@F).map
+	@$(CC) -shared -Wl,-soname,$(@F),--version-script=$(BUILD)/$(@F).map,-rpath,'$$ORIGIN' \
+		-Wl,--no-as-needed $(STANDIN) -o $@
 
 -include $(wildcard $(BUILD)/src/standin/*.d)

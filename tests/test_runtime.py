@@ -156,3 +156,14 @@ def test_calls_that_share_a_line_are_told_apart(notebook, mistake, said):
         f"{mistake}\n}}"
     )
     assert re.search(said, cell.text)
+
+
+@pytest.mark.needs_nvcc
+@pytest.mark.sim_only
+def test_the_stand_in_has_one_simulator_under_all_its_names(notebook, tmp_path):
+    if not has_header("cublas_v2.h"):
+        pytest.skip("needs cublas_v2.h")
+    source, output = fixture("blas")
+    (tmp_path / "blas.cu").write_text(source)
+    assert notebook.ok("!nvcc blas.cu -lcudart -lcublas -o blas && ./blas").stdout == output
+    assert not any(path.is_symlink() for path in (PROGRAM.parent / "standin").iterdir())
