@@ -102,7 +102,7 @@ static Failure *load(const char *text, bool calls_user, RtModule **module) {
         ModuleImage image = {code.key.hex, buf_text(&code.ptx),
                              code.cubin.length ? code.cubin.data : NULL, code.cubin.length,
                              calls_user ? host_sources() : &no_sources};
-        failure = rt_module_load(&image, module);
+        *module = rt_module_load(&image);
     }
     if (!failure && calls_user)
         rt_module_share_variables(*module);

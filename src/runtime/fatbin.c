@@ -73,7 +73,7 @@ void **__cudaRegisterFatBinary(void *wrapper) {
                          .cubin = rt.simulated || !known ? NULL : fatbin,
                          .cubin_size = header.header_size + header.size};
     Registered *registered = mem_alloc(sizeof *registered);
-    rt_module_load(&image, &registered->module);
+    registered->module = rt_module_load(&image);
     free(ptx);
     return (void **)registered;
 }

@@ -88,16 +88,16 @@ Failure *modules_parse(RtModule *module) {
 
 // ---- Modules
 
-Failure *rt_module_load(const ModuleImage *image, RtModule **module) {
+RtModule *rt_module_load(const ModuleImage *image) {
     rt_lock();
     Code *code = code_for(image);
     code->users++;
     VEC_PUSH(&codes, code);
-    *module = mem_alloc(sizeof **module);
-    **module = (RtModule){.code = code, .sources = image->sources, .holders = 1};
-    VEC_PUSH(&modules, *module);
+    RtModule *module = mem_alloc(sizeof *module);
+    *module = (RtModule){.code = code, .sources = image->sources, .holders = 1};
+    VEC_PUSH(&modules, module);
     rt_unlock();
-    return NULL;
+    return module;
 }
 
 void modules_hold(RtModule *module) {

@@ -42,7 +42,7 @@ typedef struct {
 } ModuleImage;
 
 // Copies what it needs. Each cell gets its own RtModule, even for equal code.
-Failure *rt_module_load(const ModuleImage *image, RtModule **module);
+RtModule *rt_module_load(const ModuleImage *image);
 void rt_module_unload(RtModule *module); // with its bindings; variables keep their values
 
 // `marker` is what the kernel's stub passes to wb_launch, and `stub` is the stub's address, by

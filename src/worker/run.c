@@ -157,9 +157,7 @@ static void load_device_code(Module *module) {
     const Buf *parts = cell.request->parts;
     ModuleImage image = {text_field(cell.request->json, "key", ""), parts[RUN_PTX].data,
                          parts[RUN_CUBIN].data, parts[RUN_CUBIN].length, &module->sources};
-    Failure *failure = rt_module_load(&image, &module->device);
-    if (failure)
-        host_fail(failure);
+    module->device = rt_module_load(&image);
     bind_kernels(module);
     for (size_t i = 0; i < json_array_size(field("device_variables")); i++)
         bind_device_variable(module, json_array_get(field("device_variables"), i));
