@@ -98,3 +98,8 @@ def test_an_earlier_cells_variables_are_named_by_their_own_types(notebook):
     notebook.ok(SETUP)
     cell = notebook.fails("void f(int, int, int) {} void f() {} f(data, count);", "CompileError")
     assert "f(float [4], int&)" in cell.evalue
+
+
+def test_a_missing_library_of_nvidias_says_how_to_get_it(notebook):
+    cell = notebook.fails("#include <cufft_absent.h>", "CompileError")
+    assert re.search('pip install "?nvidia-cufft', cell.text)

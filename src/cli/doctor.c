@@ -47,8 +47,8 @@ static bool report_found(const char *what, char *path, const char *needed_for, c
 }
 
 static bool report_package(const char *what, const char *path, const char *needed_for,
-                           Package package) {
-    return report_path(what, path, needed_for, packages_command(package, toolkit_version()));
+                           const char *part) {
+    return report_path(what, path, needed_for, packages_command(part, toolkit_version()));
 }
 
 static bool check_nvrtc(void) {
@@ -56,7 +56,7 @@ static bool check_nvrtc(void) {
     char *found = nvrtc_version(&major, &minor)
                       ? mem_printf("%d.%d, %s", major, minor, toolkit_library_path("nvrtc"))
                       : NULL;
-    bool fine = report_package("NVRTC", found, NULL, PACKAGE_CORE);
+    bool fine = report_package("NVRTC", found, NULL, "nvrtc");
     free(found);
     return fine;
 }
@@ -67,16 +67,16 @@ static void check_gpu(const char *device) {
     report("GPU", OPTIONAL, usable, buf_text(&found), buf_text(&cure));
     buf_free(&found);
     buf_free(&cure);
-    if (usable) {
-        report_package("cuBLAS", toolkit_library_path("cublas"), "linear algebra", PACKAGE_LINALG);
+    report_package("cuBLAS", toolkit_library_path("cublas"),
+                   usable ? "linear algebra" : "code that calls it, as lesson 11 does,", "cublas");
+    if (usable)
         report_package("cuSOLVER", toolkit_library_path("cusolver"), "solving and inverting",
-                       PACKAGE_LINALG);
-    }
+                       "cusolver");
 }
 
 static void check_extras(void) {
     static const char blas[] = "libopenblas.so.0";
-    report_package("nvcc", toolkit_nvcc(), "a program with Thrust, or !nvcc,", PACKAGE_NVCC);
+    report_package("nvcc", toolkit_nvcc(), "a program with Thrust, or !nvcc,", "nvcc");
     report_path("OpenBLAS", dlopen(blas, RTLD_LAZY) ? blas : NULL, "linear algebra on the CPU",
                 "sudo apt install libopenblas0");
     report_found("JupyterLab", cli_find_jupyter_lab(), "working in a browser",
@@ -161,7 +161,7 @@ int cli_doctor(int argc, char **argv) {
     if (unknown)
         return !report_failure("CUDA", unknown, "unset WARPBOOK_CUDA");
     bool fine = report_found("C++ compiler", file_on_path("g++"), NULL, "sudo apt install g++");
-    fine &= report_package("CUDA headers", toolkit_runtime_header(), NULL, PACKAGE_CORE);
+    fine &= report_package("CUDA headers", toolkit_runtime_header(), NULL, "nvrtc");
     fine &= check_nvrtc();
     check_gpu(device);
     check_extras();

@@ -1,6 +1,8 @@
 #include "compile/advice.h"
 
 #include "base/text.h"
+#include "toolkit/packages.h"
+#include "toolkit/toolkit.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -343,7 +345,26 @@ static const char *about_syntax(const Proposal *proposal, const char *line) {
     return NULL;
 }
 
+// g++ says `cublas_v2.h: No such file`, and NVRTC `cannot open source file "cublas_v2.h"`.
+static const char *about_library(Arena *arena, const char *message) {
+    const char *quoted = strstr(message, "open source file \"");
+    if (!quoted && !strstr(message, ": No such file"))
+        return NULL;
+    const char *header = quoted ? strchr(quoted, '"') + 1 : message;
+    const char *command =
+        text_starts(header, "cu") ? packages_command(header, toolkit_version()) : NULL;
+    if (!command)
+        return NULL;
+    return arena_printf(arena,
+                        "If it is spelt right, NVIDIA's library is missing. In the environment "
+                        "that warpbook is in, run `%s`, and restart the kernel.",
+                        command);
+}
+
 const char *advice_for(const Proposal *proposal, const Diagnostic *error) {
+    const char *library = about_library(&proposal->cell->arena, error->message);
+    if (library)
+        return library;
     if (!error)
         return NULL;
     Arena *arena = &proposal->cell->arena;

@@ -5,6 +5,7 @@
 #include "compile/elf.h"
 #include "compile/instances.h"
 #include "compile/nvcc.h"
+#include "toolkit/packages.h"
 #include "toolkit/toolkit.h"
 
 #include <stdlib.h>
@@ -255,8 +256,8 @@ static Failure *refuse(const Cell *cell, const char *feature) {
     }
     Failure *failure = failure_new(FAIL_UNSUPPORTED, cell->unsplittable_at,
                                    "%s needs nvcc, which was not found", feature);
-    failure_note(failure, "Get it with `pip install nvidia-cuda-nvcc` in warpbook's environment, "
-                          "or install the CUDA toolkit.");
+    failure_note(failure, "To get it, for the environment that warpbook is in: %s",
+                 packages_command("nvcc", toolkit_version()));
     return failure;
 }
 

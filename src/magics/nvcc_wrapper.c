@@ -87,7 +87,7 @@ static int explain_absence(void) {
     fprintf(stderr,
             "nvcc was not found. Cells do not need it, but this command does. To get it:\n    %s\n"
             "Then restart the kernel. Python packages go in the environment that warpbook is in.\n",
-            packages_command(PACKAGE_NVCC, toolkit_version()));
+            packages_command("nvcc", toolkit_version()));
     return EXIT_NOT_FOUND;
 }
 

@@ -1,7 +1,7 @@
 // The command that gets each part of CUDA, for messages. pyproject.toml names the same packages.
 #pragma once
 
-typedef enum { PACKAGE_CORE, PACKAGE_NVCC, PACKAGE_LINALG } Package;
-
-// `cuda` is a version such as 12040, or 0 for the newest.
-const char *packages_command(Package package, int cuda);
+// `part` starts with "nvrtc" (which stands for all that cells need), "nvcc", or a library's name,
+// as "cublas_v2.h" does. `cuda` is a version such as 12040, or 0 for the newest.
+// NULL for any other part.
+const char *packages_command(const char *part, int cuda);
