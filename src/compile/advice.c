@@ -351,8 +351,9 @@ static const char *about_library(Arena *arena, const char *message) {
     if (!quoted && !strstr(message, ": No such file"))
         return NULL;
     const char *header = quoted ? strchr(quoted, '"') + 1 : message;
-    const char *command =
-        text_starts(header, "cu") ? packages_command(header, toolkit_version()) : NULL;
+    const char *command = text_starts(header, "cu") || text_starts(header, "nvtx")
+                              ? packages_command(header, toolkit_version())
+                              : NULL;
     if (!command)
         return NULL;
     return arena_printf(arena,

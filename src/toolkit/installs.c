@@ -95,7 +95,7 @@ static Install read_install(const char *root) {
     // CUDA 12's Python packages have a folder each. 13's unpack into one, as a toolkit is.
     static const char *const packages[] = {"cuda_runtime", "cuda_nvrtc", "cuda_nvcc", "cuda_cccl",
                                            "curand",       "cublas",     "cusolver",  "cusparse",
-                                           "cufft",        "nvjitlink"};
+                                           "cufft",        "nvjitlink",  "nvtx"};
     Install install = {.root = mem_strdup(root)};
     VEC_PUSH(&install.folders, mem_strdup(root));
     for (size_t i = 0; i < COUNT_OF(packages); i++)

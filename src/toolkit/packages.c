@@ -22,6 +22,7 @@ static const struct {
     LIBRARY("curand", "10.4.0"),
     LIBRARY("cusolver", "12.0"),
     LIBRARY("cusparse", "12.6"),
+    LIBRARY("nvtx", "13.0"),
 };
 
 const char *packages_command(const char *part, int cuda) {

@@ -1,6 +1,7 @@
 // The calls and structures that differ between CUDA 12 and 13, in both releases' forms.
 #include <cstdio>
 #include <cstring>
+#include <cuda_profiler_api.h>
 
 template <class T> struct Guarded {
     T value;
@@ -71,7 +72,9 @@ int main() {
     printf("%d", cudaMemAdvise(a, 16, cudaMemAdviseSetPreferredLocation, gpu));
     printf("%d", cudaMemPrefetchAsync(a, 16, 0));
     printf("%d", cudaMemPrefetchAsync(a, 16, gpu, 0));
+    cudaProfilerStart();
     twice<<<1, 4>>>(a);
+    cudaProfilerStop();
     printf("%d", cudaMemPrefetchAsync(a, 16, cudaCpuDeviceId, 0));
     printf("%d", cudaMemPrefetchAsync(a, 16, cpu, 0, 0));
     printf("%d", cudaThreadSynchronize());
