@@ -256,8 +256,7 @@ static Failure *refuse(const Cell *cell, const char *feature) {
     }
     Failure *failure = failure_new(FAIL_UNSUPPORTED, cell->unsplittable_at,
                                    "%s needs nvcc, which was not found", feature);
-    failure_note(failure, "To get it, for the environment that warpbook is in: %s",
-                 packages_command("nvcc", toolkit_version()));
+    failure_note(failure, "To get it: %s", packages_command("nvcc", toolkit_version()));
     return failure;
 }
 
