@@ -115,3 +115,21 @@ def test_env_cannot_lift_a_cap(start_notebook):
 def test_a_cap_that_cannot_be_read_is_not_ignored(start_notebook, name, value):
     assert name in start_notebook(env={name: value}).fails("1 + 1", "UsageError").evalue
     assert name in start_notebook().fails(f"%env {name}={value}", "UsageError").evalue
+
+
+@pytest.mark.gpu_only
+def test_a_notebook_holds_no_context_until_it_runs_device_code(notebook):
+    notebook.ok(
+        """#include <dlfcn.h>
+        int has_context() {
+            void *ask = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuDevicePrimaryCtxGetState");
+            unsigned flags;
+            int active = -1;
+            ((int (*)(int, unsigned *, int *))ask)(0, &flags, &active);
+            return active;
+        }"""
+    )
+    notebook.ok('__global__ void k(float *a) { *a = 1; }\nfloat a[4];\nputs("host");')
+    assert notebook.ok("has_context()").result == "0"
+    notebook.ok("k<<<1, 1>>>(a);")
+    assert notebook.ok("has_context()").result == "1"
