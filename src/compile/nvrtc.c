@@ -74,11 +74,17 @@ static void list_headers(Strings *texts, Strings *names) {
     }
 }
 
-static Strings list_options(Arena *arena, const DeviceSource *source) {
+// What one run of NVRTC is to make.
+typedef struct {
+    bool ptx, machine_code;
+} Goal;
+
+static Strings list_options(Arena *arena, const DeviceSource *source, Goal goal) {
     Strings options = {0};
-    VEC_PUSH(&options, arena_printf(arena, "-arch=%s_%d", source->machine_code ? "sm" : "compute",
+    VEC_PUSH(&options, arena_printf(arena, "-arch=%s_%d", goal.machine_code ? "sm" : "compute",
                                     source->arch));
-    VEC_PUSH(&options, "-lineinfo");
+    if (goal.ptx)
+        VEC_PUSH(&options, "-lineinfo");
     VEC_PUSH(&options, "-device-int128");
     // Unused names (a unit holds only part of a cell), and redefined macros (the host says so).
     VEC_PUSH(&options, "-diag-suppress=47,177,550");
@@ -108,6 +114,32 @@ static void fetch(Program program, const char *size_call, const char *read_call,
     buf_truncate(out, size - is_text);
 }
 
+static void compile(const DeviceSource *source, Goal goal, DeviceCode *code) {
+    Arena arena = {0};
+    Strings texts = {0}, names = {0}, options = list_options(&arena, source, goal);
+    list_headers(&texts, &names);
+    Program program = NULL;
+    code->compiled = false;
+    if (nvrtc.create(&program, source->text, "<generated>", (int)texts.count, texts.at, names.at) ==
+        0) {
+        for (const char *const *name = source->expressions; name && *name; name++)
+            nvrtc.add_expression(program, *name);
+        code->compiled = nvrtc.compile(program, (int)options.count, options.at) == 0;
+        buf_truncate(&code->log, 0);
+        fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog", true, &code->log);
+    }
+    if (code->compiled && goal.ptx)
+        fetch(program, "nvrtcGetPTXSize", "nvrtcGetPTX", true, &code->ptx);
+    if (code->compiled && goal.machine_code)
+        fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN", false, &code->cubin);
+    if (program)
+        nvrtc.destroy(&program);
+    free(texts.at);
+    free(names.at);
+    free(options.at);
+    arena_free(&arena);
+}
+
 Failure *nvrtc_compile(const DeviceSource *source, DeviceCode *code) {
     if (nvrtc_cached(source, code))
         return NULL;
@@ -116,29 +148,14 @@ Failure *nvrtc_compile(const DeviceSource *source, DeviceCode *code) {
         return failure_new(FAIL_UNSUPPORTED, NO_PLACE,
                            "NVRTC, NVIDIA's compiler library, was not found; "
                            "`warpbook doctor` says how to get it");
-    Arena arena = {0};
-    Strings texts = {0}, names = {0}, options = list_options(&arena, source);
-    list_headers(&texts, &names);
-    Program program = NULL;
-    if (nvrtc.create(&program, source->text, "<generated>", (int)texts.count, texts.at, names.at) ==
-        0) {
-        for (const char *const *name = source->expressions; name && *name; name++)
-            nvrtc.add_expression(program, *name);
-        code->compiled = nvrtc.compile(program, (int)options.count, options.at) == 0;
-        fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog", true, &code->log);
-    }
-    if (code->compiled) {
-        fetch(program, "nvrtcGetPTXSize", "nvrtcGetPTX", true, &code->ptx);
-        if (source->machine_code)
-            fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN", false, &code->cubin);
+    // Before 12.2, the assembler can crash on the line numbers of inlined code. Only the PTX needs
+    // them, so the machine code is then made separately.
+    bool separately = source->machine_code && nvrtc.release < 1202;
+    compile(source, (Goal){.ptx = true, .machine_code = source->machine_code && !separately}, code);
+    if (code->compiled && separately)
+        compile(source, (Goal){.machine_code = true}, code);
+    if (code->compiled)
         cache_put(code->key, (Buf *[]){&code->ptx, &code->cubin, &code->log}, 3);
-    }
-    if (program)
-        nvrtc.destroy(&program);
-    free(texts.at);
-    free(names.at);
-    free(options.at);
-    arena_free(&arena);
     return NULL;
 }
 

@@ -67,9 +67,31 @@ static void test_the_oldest_card_adds_doubles(void) {
     nvrtc_code_free(&code);
 }
 
+// Code on which NVRTC 12.0 needs our care: an infinite constant, and calls that are inlined twice.
+static void test_machine_code_for_hopper(void) {
+    DeviceSource source = {
+        .text =
+            "#include <warpbook/device.h>\n#include <helper_math.h>\n"
+            "__device__ float most = INFINITY;\n"
+            "__host__ __device__ void work() {\n"
+            "float3 a = make_float3(make_float2(3, 0), 4), b = cross(a, make_float3(0, 1, 0));\n"
+            "b += 2 * normalize(a) - 0.2f;\n"
+            "int4 c = clamp(make_int4(make_float4(b, 9)) * 2, -5, 7);\n"
+            "printf(\"%g %g %.1f %d %d %d\", length(a), dot(a, lerp(a, -a, 0.25f)), b.z, c.x,"
+            " c.y, abs(c).w);\n}\n"
+            "__global__ void on_device() { work(); }",
+        .arch = 90,
+        .machine_code = true};
+    DeviceCode code;
+    EXPECT(!nvrtc_compile(&source, &code) && code.cubin.length);
+    EXPECT_CONTAINS(buf_text(&code.ptx), ".loc");
+    nvrtc_code_free(&code);
+}
+
 int main(void) {
     test_files();
     test_our_range_is_nvrtcs();
     test_the_oldest_card_adds_doubles();
+    test_machine_code_for_hopper();
     return expect_status();
 }

@@ -61,10 +61,15 @@ typedef unsigned long uint64_t, uintptr_t, ulong, uintmax_t;
 #define DBL_MIN 0x1p-1022
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_EPSILON 0x1p-52
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
 #define INFINITY (__builtin_bit_cast(float, 0x7f800000))
+#define NAN (__builtin_bit_cast(float, 0x7fc00000))
+#else
+#define INFINITY (1.0f / 0.0f)
+#define NAN (0.0f / 0.0f)
+#endif
 #define HUGE_VALF INFINITY
 #define HUGE_VAL ((double)INFINITY)
-#define NAN (__builtin_bit_cast(float, 0x7fc00000))
 
 #define M_E 2.71828182845904523536
 #define M_LOG2E 1.44269504088896340736
