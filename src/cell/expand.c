@@ -83,9 +83,16 @@ static bool is_doubtful(const Index *known, const Call *call, const Token *name)
     return false;
 }
 
+// As in `, ##__VA_ARGS__`, whose comma goes when there are no arguments.
+static bool pastes_nothing(const Call *call, const Token *at) {
+    const char *rest =
+        token_is(at, "##") && token_is(at + 1, "__VA_ARGS__") ? argument_for(call, at + 1) : NULL;
+    return rest && !*rest;
+}
+
 static void substitute(const Call *call, Buf *out) {
     for (const Token *at = call->body; at < call->end && out->length < MAX_BYTES; at++) {
-        if (token_is(at, "##"))
+        if (token_is(at, "##") || (token_is(at, ",") && pastes_nothing(call, at + 1)))
             continue;
         const char *quoted = token_is(at, "#") ? argument_for(call, at + 1) : NULL;
         const char *argument = argument_for(call, at);

@@ -107,6 +107,7 @@ typedef struct Cell {
     ItemList items;
     bool is_program;
     bool expanded;            // some of its items come out of a macro
+    bool left_locals;         // a macro was left as a statement, for the sake of its locals
     bool wrapped;             // a magic put code around the user's, so columns mean nothing
     const char *unsplittable; // the feature that only nvcc can build, or NULL
     const char *instead;      // what a snippet can do without it, or NULL

@@ -189,29 +189,78 @@ static const Token *call_end(const Scanner *scanner, const Token *at, const Toke
     return lone && lone <= limit ? lone : statement_end(at, limit);
 }
 
-// Whether the statement starts with a macro that, once expanded, declares something.
-static bool expands_to_declaration(Scanner *scanner, const Token *first, const Token *end,
-                                   int depth, Tokens *expanded) {
-    if (depth == MAX_MACRO_DEPTH || !scanner->expansions_left ||
-        !expand_statement(scanner->arena, &scanner->index, first, end, expanded))
+// A statement that starts with a macro, inside the expansion of `outer` if that is not NULL.
+typedef struct MacroUse {
+    const Token *first, *end;
+    const struct MacroUse *outer;
+} MacroUse;
+
+enum { DECLARES_SOMETHING = 1, DECLARES_LOCAL = 2 };
+
+static bool has_token(const Token *first, const Token *end, const Token *word) {
+    while (first < end && !token_same(first, word))
+        first++;
+    return first < end;
+}
+
+static bool is_named_by_macro(const Scanner *scanner, const MacroUse *use, const Token *name) {
+    const Token *word = use->first;
+    while (decl_qualifier(word))
+        word++;
+    Tokens body = index_meaning(&scanner->index, word)->directive;
+    if (!has_token(use->first, use->end, name) && has_token(body.first, body.end, name))
+        return true;
+    return use->outer && is_named_by_macro(scanner, use->outer, name);
+}
+
+static bool acts_when_it_ends(const Scanner *scanner, const Declaration *declaration) {
+    for (const Token *at = declaration->first; at < declaration->declarators; at++) {
+        const Item *type = index_meaning(&scanner->index, at);
+        if (type ? item_is_class(type) && item_find(type, "~")
+                 : token_among(at, "lock_guard unique_lock scoped_lock shared_lock ofstream"))
+            return true;
+    }
+    return false;
+}
+
+static bool declares_local(const Scanner *scanner, const MacroUse *use,
+                           const Declaration *declaration) {
+    Declarator one = declaration->declarator;
+    if (one.parameters || one.unnamed ||
+        (declaration->qualifiers & (IS_DEVICE | IS_CONSTANT | IS_MANAGED | IS_TYPEDEF)))
         return false;
+    bool local = acts_when_it_ends(scanner, declaration);
+    do
+        local |= is_named_by_macro(scanner, use, one.name);
+    while (decl_next(&scanner->names, declaration, &one));
+    return local;
+}
+
+// Expands the macro, and says what that declares.
+static unsigned expand_use(Scanner *scanner, const MacroUse *use, int depth, Tokens *expanded) {
+    if (depth == MAX_MACRO_DEPTH || !scanner->expansions_left ||
+        !expand_statement(scanner->arena, &scanner->index, use->first, use->end, expanded))
+        return 0;
     scanner->expansions_left--;
+    unsigned declares = 0;
     for (const Token *at = expanded->first, *next = NULL; at < expanded->end; at = next) {
         next = call_end(scanner, at, expanded->end);
         Declaration declaration;
         Tokens inner;
         if (decl_read(&scanner->names, at, expanded->end, &declaration)) {
             const Item *named = index_meaning(&scanner->index, declaration.declarator.name);
-            if (!named || named->kind != ITEM_MACRO) // or else its name is yet to be made
-                return true;
+            if (!named || named->kind != ITEM_MACRO) { // or else its name is yet to be made
+                declares |= DECLARES_SOMETHING;
+                declares |= declares_local(scanner, use, &declaration) ? DECLARES_LOCAL : 0;
+                next = declaration.end > at ? declaration.end : next;
+            }
         }
-        if (expands_to_declaration(scanner, at, next, depth + 1, &inner))
-            return true;
+        declares |= expand_use(scanner, &(MacroUse){at, next, use}, depth + 1, &inner);
     }
-    return false;
+    return declares;
 }
 
-// Scans what such a macro makes, so that it lasts. NULL if there is no such macro here.
+// Scans what a macro declares, so that it lasts. NULL if there is no such macro here.
 static const Token *scan_macro(Scanner *scanner, const Context *context, const Token *at,
                                const Token *limit) {
     const Token *name = at;
@@ -226,8 +275,16 @@ static const Token *scan_macro(Scanner *scanner, const Context *context, const T
         return NULL;
     const Token *end = call_end(scanner, name, limit);
     Tokens expanded;
-    if (!expands_to_declaration(scanner, at, end, context->macro_depth, &expanded))
+    unsigned declares =
+        expand_use(scanner, &(MacroUse){at, end, NULL}, context->macro_depth, &expanded);
+    if (!declares)
         return NULL;
+    if ((declares & DECLARES_LOCAL) && scanner->input->expand != EXPAND_ALL) {
+        scanner->cell->left_locals = true;
+        scanner_add_item(scanner, scanner_new_item(scanner, context, ITEM_STATEMENT, at, end),
+                         NULL);
+        return end;
+    }
     Context inner = *context;
     inner.macro_depth++;
     scanner->cell->expanded = true;

@@ -4,6 +4,10 @@
 
 #include "cell/index.h"
 
+// Which macros at a snippet's top level are expanded, so that what they declare lasts. A macro's
+// locals are variables that it names itself, such as a swap's `tmp`, and scoped timers and locks.
+typedef enum { EXPAND_NONE, EXPAND_UNLESS_LOCALS, EXPAND_ALL } Expansion;
+
 typedef struct {
     const char *code;
     size_t length;
@@ -11,7 +15,7 @@ typedef struct {
     const char *const *folders; // where else the user's headers are; ended by NULL, or NULL
     const Index *known;         // the notebook's names; may be NULL
     unsigned long *serial;      // the counter that numbers items
-    bool expand;                // macros that declare something at a snippet's top level
+    Expansion expand;
 } ScanInput;
 
 // Fills an empty cell. After a failure it still holds the items that could be made out.

@@ -171,11 +171,17 @@ static void drop_captures(Split *split) {
     }
 }
 
-// C++17 has no `register`, which C's textbooks use and which changes nothing.
+// C++17 has no `register`, which C's textbooks use. It changes nothing, unless `asm` names one.
 static void drop_register(Split *split) {
-    for (const Token *at = split->item->first; at < split->item->end; at++)
-        for (Side side = 0; token_is(at, "register") && side < SIDE_COUNT; side++)
+    for (const Token *at = split->item->first; at < split->item->end; at++) {
+        if (!token_is(at, "register"))
+            continue;
+        const Token *stop = at;
+        while (stop < split->item->end && !token_among(stop, "; , = ( ) asm __asm__"))
+            stop++;
+        for (Side side = 0; !token_among(stop, "asm __asm__") && side < SIDE_COUNT; side++)
             edits_add(&split->edits[side], at, at + 1, "");
+    }
 }
 
 static bool names_device_library(const Item *item) {

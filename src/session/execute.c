@@ -175,7 +175,7 @@ static Failure *as_python(const Cell *cell, Failure *failure) {
 }
 
 static Failure *prepare(Execution *run, const char *code, size_t length, bool device_only,
-                        bool expand) {
+                        Expansion expand) {
     Session *session = run->session;
     run->cell = cell_create(session->label);
     flags_read(session->spec.nvcc_flags, &run->flags);
@@ -201,18 +201,30 @@ static Failure *prepare(Execution *run, const char *code, size_t length, bool de
     return failure ? as_python(run->cell, failure) : NULL;
 }
 
-// What a macro declares may not suit the top level: an array of varying size, or a name that the
-// cell declares twice. Then the macro is left as a statement, and what it declares is local.
-Failure *execution_prepare(Execution *run, const char *code, size_t length, bool device_only) {
-    Failure *failure = prepare(run, code, length, device_only, true);
-    if (!failure || !run->cell->expanded || failure->kind == FAIL_INTERRUPTED)
-        return failure;
+static Failure *prepare_again(Execution *run, const char *code, size_t length, bool device_only,
+                              Expansion expand) {
     notebook_withdraw(&run->proposal, false);
     execution_free(run);
     *run = (Execution){.session = run->session};
-    Failure *second = prepare(run, code, length, device_only, false);
-    failure_free(second ? second : failure);
-    return second ? failure : NULL;
+    return prepare(run, code, length, device_only, expand);
+}
+
+// A macro's locals stay local, unless the rest of the cell needs them. And what a macro declares
+// may not suit the top level: an array of varying size, or a name that the cell declares twice.
+// Then every macro is left as a statement.
+Failure *execution_prepare(Execution *run, const char *code, size_t length, bool device_only) {
+    Failure *failure = prepare(run, code, length, device_only, EXPAND_UNLESS_LOCALS);
+    bool expanded = run->cell->expanded, left_locals = run->cell->left_locals;
+    if (failure && expanded && failure->kind != FAIL_INTERRUPTED) {
+        Failure *second = prepare_again(run, code, length, device_only, EXPAND_NONE);
+        bool settled = !second || second->kind == FAIL_INTERRUPTED;
+        failure_free(settled ? failure : second);
+        failure = settled ? second : failure;
+    }
+    if (!failure || !left_locals || failure->kind == FAIL_INTERRUPTED)
+        return failure;
+    failure_free(failure);
+    return prepare_again(run, code, length, device_only, EXPAND_ALL);
 }
 
 void execution_free(Execution *run) {

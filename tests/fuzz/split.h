@@ -10,8 +10,8 @@
 static inline bool split_and_commit(Notebook *notebook, const char *code, size_t length,
                                     Buf units[SIDE_COUNT]) {
     Cell *cell = cell_create("cell 1");
-    Failure *failure = scan_cell(
-        cell, &(ScanInput){code, length, NULL, NULL, &notebook->index, &notebook->serial, true});
+    Failure *failure = scan_cell(cell, &(ScanInput){code, length, NULL, NULL, &notebook->index,
+                                                    &notebook->serial, EXPAND_UNLESS_LOCALS});
     Proposal proposal;
     notebook_propose(notebook, cell, &proposal);
     failure = failure ? failure : lint_cell(&proposal);

@@ -11,8 +11,8 @@ static const char *outline(const char *code) {
     unsigned long serial = 0;
     Cell *cell = cell_create("cell 1");
     Failure *failure = scan_cell(
-        cell,
-        &(ScanInput){.code = code, .length = strlen(code), .serial = &serial, .expand = true});
+        cell, &(ScanInput){
+                  .code = code, .length = strlen(code), .serial = &serial, .expand = EXPAND_ALL});
     for (size_t i = 0; i < cell->items.count && !failure; i++) {
         const Item *item = cell->items.at[i];
         buf_printf(&out, "%s%c", i ? " " : "", "?IMUTCFKDVvSRO"[item->kind]);
