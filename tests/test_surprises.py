@@ -48,6 +48,8 @@ def test_what_a_snippets_kernel_cannot_have_comes_with_a_way_round(notebook):
 def test_slips_that_compile(notebook):
     fine = "int x = 5;\nif (x == 3 || (x = 4)) {}\ndo { x--; } while (x);\n{ while (x++ < 3); }"
     assert "warning" not in notebook.ok(fine).text
+    meant = "while (x++ < 9);\n{ x++; }\nwhile (abs(0));\n{}\nfor (; x < 20; x++)\n    ;\n{}"
+    assert "warning" not in notebook.ok(meant).text
     assert "line 1: warning: this sets x" in notebook.ok("if (x = 3) x++;").text
     assert "always runs, once" in notebook.ok("for (x = 0; x < 3; x++);\n{ x++; }").text
 

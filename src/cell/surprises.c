@@ -85,6 +85,14 @@ static bool warn_of_capture(const Proposal *proposal, const Item *item, Buf *out
     return false;
 }
 
+// A spin lock's `while (atomicCAS(...));` does its work in its test, and wants no body.
+static bool works_in_its_test(const Token *loop) {
+    for (const Token *at = loop + 2; token_is(loop, "while") && at < loop[1].partner; at++)
+        if (token_among(at, "++ -- =") || (at->kind == TOKEN_NAME && token_is(at + 1, "(")))
+            return true;
+    return false;
+}
+
 // `if (x = 3)`, and `for (...); {`.
 static bool warn_of_slip(const Item *item, Buf *out) {
     for (const Token *at = item->first; at < item->end; at++) {
@@ -94,7 +102,8 @@ static bool warn_of_slip(const Item *item, Buf *out) {
         const Token *close = at[1].partner;
         bool assigns = close == at + 5 && token_is(at + 3, "=") && at[4].kind != TOKEN_NAME;
         bool ends_do = token_is(at, "while") && token_among(at - 1, "} ;") && item_find(item, "do");
-        bool cut_short = token_is(close + 1, ";") && token_is(close + 2, "{") && !ends_do;
+        bool cut_short = token_is(close + 1, ";") && token_is(close + 2, "{") && !ends_do &&
+                         close[1].line == close->line && !works_in_its_test(at);
         if (!assigns && !cut_short)
             continue;
         begin_warning(out, item, at);
