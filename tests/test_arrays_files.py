@@ -67,8 +67,12 @@ def test_a_lone_comma_is_settled_or_the_doubt_is_told(notebook):
     assert read(b"1,5\n-2,250\n3\n", ", ';'") == ([1.5, -2.25, 3], False)
     assert read(b"1,\n2,\n") == ([1, 2], False)
     assert read(b"1,5 2\n3 4,5\n", ", ' '") == ([[1.5, 2], [3, 4.5]], False)
-    for text in [b"2,5\n3,05\n4\n", b"height\n2,5\n3,05\n4\n", b"sep=;\n2,50\n3,05\n4\n"]:
-        assert read(text) == ([2.5, 3.05, 4], False)
+    for text in [b"2,5\n3,05\n4\n", b"height\n2,5\n3,05\n4\n"]:
+        assert read(text) == ([2.5, 3.05, 4], True)
+    assert read(b"sep=;\n2,50\n3,05\n4\n") == ([2.5, 3.05, 4], False)
+    (notebook.folder / "in").write_bytes(b"1,007\n2,12\n")
+    whole = notebook.ok('load<int>("in")(0, 1)')
+    assert whole.result == "7" and "commas" not in whole.text
     for text in [b"a,b\n2,5\n3,05\n", b"sep=,\n2,5\n3,05\n", b"2, 5\n3, 5\n", b"2,5\n3,5.0\n"]:
         assert read(text) == ([[2, 5], [3, 5]], False)
     assert "separator must be" in notebook.fails('load("in", 1)', "UsageError").evalue

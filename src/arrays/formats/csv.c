@@ -24,9 +24,10 @@ typedef struct {
 
 typedef struct {
     Buf text;
-    char separator; // ' ' for runs of spaces
-    bool guessed;   // neither the user nor the file named it
-    bool doubtful;  // its commas could all be decimal marks instead
+    char separator;  // ' ' for runs of spaces
+    bool guessed;    // neither the user nor the file named it
+    bool doubtful;   // its commas could all be decimal marks instead
+    bool one_column; // they were taken for that
     VEC(const char *) fields;
     VEC(Row) rows;
     size_t start;         // the first row of numbers
@@ -157,9 +158,11 @@ static void choose_separator(Sheet *sheet) {
         return;
     sheet->guessed = true;
     sheet->separator = commonest_separator(text);
-    Commas commas = sheet->separator == ',' ? judge_commas(text) : COMMAS_SEPARATE;
+    bool fractions = sheet->out->type == WB_FLOAT || sheet->out->type == WB_DOUBLE;
+    Commas commas = sheet->separator == ',' && fractions ? judge_commas(text) : COMMAS_SEPARATE;
     sheet->doubtful = commas == COMMAS_IN_DOUBT;
-    if (commas == COMMAS_ARE_DECIMAL)
+    sheet->one_column = commas == COMMAS_ARE_DECIMAL;
+    if (sheet->one_column)
         sheet->separator = ';';
 }
 
@@ -390,6 +393,11 @@ static void note_assumptions(const Sheet *sheet) {
         buf_printf(message,
                    "%sits commas were taken to separate columns, as with load(path, ','); "
                    "if they are decimal marks, write load(path, ';')",
+                   message->length ? ", and " : "");
+    if (sheet->one_column)
+        buf_printf(message,
+                   "%sits commas were taken for decimal marks, as with load(path, ';'); "
+                   "if they separate columns, write load(path, ',')",
                    message->length ? ", and " : "");
 }
 
