@@ -137,7 +137,9 @@ void *wb_array_temporary_pointer(const WbArray *array, WbPurpose purpose) {
     bool derived = state_of(array) == HANDLE_DERIVED || state_of(array) == HANDLE_PART;
     void *pointer = give_pointer(array, purpose, true);
     if (derived)
-        lost_watch((Handle *)array->handle, is_for_device(purpose));
+        lost_watch((Handle *)array->handle, purpose == WB_FOR_LOOP   ? HANDLE_WATCHED_IN_LOOP
+                                            : is_for_device(purpose) ? HANDLE_WATCHED_ON_DEVICE
+                                                                     : HANDLE_WATCHED_ON_HOST);
     return pointer;
 }
 

@@ -130,7 +130,7 @@ void wb_array_zeros(WbArray *out, WbType type, const WbSizes *sizes) {
 void wb_array_copy(WbArray *out, const WbArray *array) {
     size_t mark = node_mark();
     node_evaluate(handle_node(array));
-    handle_derive(out, node_view(handle_node(array)), mark);
+    handle_return(out, node_view(handle_node(array)), mark); // whoever asks for a copy knows it
 }
 
 // Returns the value as a temporary, and leaves the Array empty.

@@ -8,6 +8,7 @@ typedef enum {
     HANDLE_ORDINARY,
     HANDLE_DERIVED, // just made from other Arrays
     HANDLE_PART,    // just made as a row, a slice or another arrangement of one
+    HANDLE_WATCHED_IN_LOOP,
     HANDLE_WATCHED_ON_HOST,
     HANDLE_WATCHED_ON_DEVICE,
 } HandleState;

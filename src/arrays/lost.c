@@ -4,10 +4,13 @@
 #include "arrays/lost.h"
 
 #include "arrays/reduce.h"
+#include "base/text.h"
 #include "runtime/buffers.h"
 #include "runtime/host.h"
 #include "show/show.h"
 #include "show/timing.h"
+
+#include <string.h>
 
 static bool warned; // once is enough for a cell, and a loop then pays for no more digests
 
@@ -24,15 +27,48 @@ static uint64_t digest_of(Node *node, bool on_device) {
     return digest;
 }
 
-void lost_watch(Handle *handle, bool on_device) {
+void lost_watch(Handle *handle, HandleState watch) {
     if (warned || timing_repeats() || handle->node->storage->bytes == 0)
         return;
-    handle->digest = digest_of(handle->node, on_device);
-    handle->state = on_device ? HANDLE_WATCHED_ON_DEVICE : HANDLE_WATCHED_ON_HOST;
+    handle->digest = digest_of(handle->node, watch == HANDLE_WATCHED_ON_DEVICE);
+    handle->state = watch;
 }
 
-static void warn(const Node *node) {
-    Place place = host_caller();
+// Whether the line has `for (... : m.row(0))`, as against `: row)`.
+static bool loops_over_temporary(Place place) {
+    size_t length = 0;
+    const char *line = source_line(place, &length), *end = line + length;
+    for (const char *at = memmem(line, length, "for", 3); at && at < end; at++) {
+        if (*at != ':' || at[1] == ':' || at[-1] == ':')
+            continue;
+        const char *after = at + 1;
+        while (*after == ' ' || text_in_word(*after))
+            after++;
+        if (*after == '.' || *after == '(')
+            return true;
+    }
+    return false;
+}
+
+// Whoever names a row knows it for a copy, but it gives out iterators just as a loop's temporary
+// does. Only the text tells them apart, so this looks for such a loop that ends at `place`.
+static Place loop_ending_at(Place place) {
+    for (int depth = 0; place.source && place.line > 0; place.line--) {
+        size_t length = 0;
+        const char *line = source_line(place, &length);
+        for (size_t i = 0; i < length; i++)
+            depth += (line[i] == '}') - (line[i] == '{');
+        if (depth > 0)
+            continue;
+        if (loops_over_temporary(place))
+            return place;
+        place.line--; // its body may start on the next line
+        return place.line && loops_over_temporary(place) ? place : NO_PLACE;
+    }
+    return NO_PLACE;
+}
+
+static void warn(const Node *node, Place place) {
     Buf text = {0};
     if (place.source)
         buf_printf(&text, "%s, line %d: ", place.source->label, place.line);
@@ -52,12 +88,16 @@ static void warn(const Node *node) {
 
 void lost_check(Handle *handle) {
     bool on_device = handle->state == HANDLE_WATCHED_ON_DEVICE;
-    if (warned || (!on_device && handle->state != HANDLE_WATCHED_ON_HOST))
+    bool in_loop = handle->state == HANDLE_WATCHED_IN_LOOP;
+    if (warned || (!on_device && !in_loop && handle->state != HANDLE_WATCHED_ON_HOST))
         return;
     handle->state = HANDLE_ORDINARY;
-    warned = digest_of(handle->node, on_device) != handle->digest;
+    if (digest_of(handle->node, on_device) == handle->digest)
+        return;
+    Place place = in_loop ? loop_ending_at(host_caller()) : host_caller();
+    warned = !in_loop || place.source;
     if (warned)
-        warn(handle->node);
+        warn(handle->node, place);
 }
 
 void lost_cell_end(void) {

@@ -4,7 +4,7 @@
 #include "arrays/handle.h"
 
 // A pointer through which it could be changed is about to be given out.
-void lost_watch(Handle *handle, bool on_device);
+void lost_watch(Handle *handle, HandleState watch);
 
 void lost_check(Handle *handle); // as any Array is freed
 void lost_cell_end(void);
