@@ -181,7 +181,9 @@ static const Token *lone_macro_end(const Scanner *scanner, const Token *at) {
         return NULL; // it may be a type or a value that ends in a brace
     const Token *end = called ? token_skip(at + 1) : at + 1;
     bool complete = token_among(macro->directive.end - 1, "} ;");
-    return complete && end->line > end[-1].line && !token_among(end, "; else") ? end : NULL;
+    bool ends_line = end->line > end[-1].line ||
+                     (end->kind == TOKEN_END && token_is(macro->directive.end - 1, ";"));
+    return complete && ends_line && !token_among(end, "; else") ? end : NULL;
 }
 
 static const Token *call_end(const Scanner *scanner, const Token *at, const Token *limit) {
