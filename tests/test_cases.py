@@ -3,14 +3,16 @@
 import re
 
 import pytest
-from harness import DEVICE, TESTS, read_source
+from harness import DEVICE, TESTS, cuda_version, read_source
 
 try:
     import tomllib
 except ModuleNotFoundError:  # Python 3.10, for which pytest brings tomli
     import tomli as tomllib
 
-STEP_KEYS = set("cell stdin marks error stdout result says never never_html picture".split())
+STEP_KEYS = set(
+    "cell stdin marks error stdout stdout_cuda12 result says never never_html picture".split()
+)
 
 
 def case(value, name, marks):
@@ -33,7 +35,8 @@ def check_step(step, cell):
     assert set(step) <= STEP_KEYS
     assert re.fullmatch(step.get("error", ""), cell.ename)
     assert "error" in step or not cell.stderr
-    assert cell.stdout == step.get("stdout", cell.stdout)
+    differs = "stdout_cuda12" in step and cuda_version() < (13,)
+    assert cell.stdout == step.get("stdout_cuda12" if differs else "stdout", cell.stdout)
     assert re.search(step.get("result", ""), cell.result)
     for pattern in step.get("says", []):
         assert re.search(pattern, cell.text, re.IGNORECASE | re.DOTALL)
@@ -56,7 +59,8 @@ def test_scenario(notebook, steps):
 def test_program(notebook, path):
     source = read_source(path)
     cell = notebook.ok(source)
-    assert cell.stdout == read_source(path.with_suffix(".out"))
+    differs = path.with_suffix(".cuda12.out").exists() and cuda_version() < (13,)
+    assert cell.stdout == read_source(path.with_suffix(".cuda12.out" if differs else ".out"))
     # nvcc takes over when splitting fails, and would hide that it had.
     assert "needs_nvcc" in source or all(report["compiler"] == "nvrtc" for report in cell.reports)
 

@@ -12,7 +12,11 @@ from harness import PATIENCE, PROGRAM, TESTS, cuda_version, has_header, read_sou
 
 
 def fixture(name):
-    return (read_source(TESTS / f"runtime/{name}{ending}") for ending in (".cu", ".out"))
+    source, output = (read_source(TESTS / f"runtime/{name}{end}") for end in (".cu", ".out"))
+    if cuda_version() < (13,):  # where a launch of an impossible shape has a code of its own
+        lines = r"^((?:no \w+|[\d^x ]+ [a-z ]+|a good launch after a bad one): .*)InvalidValue$"
+        output = re.sub(lines, r"\1InvalidConfiguration", output, flags=re.MULTILINE)
+    return source, output
 
 
 @pytest.mark.parametrize(

@@ -129,8 +129,8 @@ static cudaError_t translate_node(const KernelNode *given, KernelNode *node) {
     cudaError_t result = modules_prepare_stub(given->func, &launch.kernel);
     if (!result)
         launch_check_limits(&launch, false, &result);
-    if (result)
-        return result;
+    if (result) // only launches have that code
+        return result == cudaErrorInvalidConfiguration ? cudaErrorInvalidValue : result;
     modules_keep(launch.kernel->module);
     *node = *given;
     node->func = (void *)launch.kernel->handle;

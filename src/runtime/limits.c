@@ -1,6 +1,7 @@
 // The limits on a launch. Both devices are held to them here, so that the error gives the limit.
 #include "runtime/launch.h"
 #include "runtime/names.h"
+#include "toolkit/toolkit.h"
 
 #include <limits.h>
 
@@ -132,7 +133,8 @@ static cudaError_t code_for(Rule *rule, const Launch *launch) {
     if (rule == is_past_kernel_limit && !rt.simulated &&
         registers > (uint64_t)rt.properties.regsPerBlock)
         return cudaErrorLaunchOutOfResources;
-    return cudaErrorInvalidValue;
+    bool about_shape = rule == is_empty || rule == has_too_many_threads || rule == is_misshapen;
+    return about_shape && toolkit_is_12() ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue;
 }
 
 Failure *launch_check_limits(const Launch *launch, bool explain, cudaError_t *code) {
