@@ -69,7 +69,8 @@ static void copy(const EditWriter *writer, const Token *first, const Token *end)
         buf_putc(writer->out, '\n');
 }
 
-void edits_write_directives(const EditWriter *writer, const Token *first, const Token *end) {
+// Writes only the #if and #define lines among [first, end), on which later text may depend.
+static void write_directives(const EditWriter *writer, const Token *first, const Token *end) {
     for (const Token *token = first; token < end; token++) {
         if (token->kind != TOKEN_DIRECTIVE)
             continue;
@@ -97,7 +98,7 @@ void edits_write(const EditWriter *writer, const Token *first, const Token *end,
         if (rewrites_directive)
             buf_putc(writer->out, '\n');
         else
-            edits_write_directives(writer, edit->first, edit->end);
+            write_directives(writer, edit->first, edit->end);
         if (edit->moved)
             copy(writer, edit->moved, edit->moved_end);
         at = edit->end;

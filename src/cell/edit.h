@@ -23,7 +23,4 @@ void edits_write(const EditWriter *writer, const Token *first, const Token *end,
 // Starts a line on which the next thing written is at the token's own line and column.
 void edits_move_to(const EditWriter *writer, const Token *token);
 
-// Writes only the #if and #define lines among [first, end), on which later text may depend.
-void edits_write_directives(const EditWriter *writer, const Token *first, const Token *end);
-
 void edits_quote(Buf *out, const char *text); // as a C string literal

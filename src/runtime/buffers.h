@@ -125,7 +125,4 @@ void rt_measure_end(RtMeasure *measure);
 // statement; bounds are still checked on the simulator. Returns the old value.
 bool rt_set_checking(bool checking);
 
-// Device memory's peak bandwidth in bytes a second, and the count of multiprocessors.
-// The simulator has no bandwidth, and gives 0.
-double rt_peak_bandwidth(void);
 int rt_multiprocessors(void);

@@ -15,9 +15,9 @@ static int attribute(enum cudaDeviceAttr which) {
 }
 
 // Memory moves data on both edges of its clock.
-double rt_peak_bandwidth(void) {
+static double peak_bandwidth(void) {
     double hertz = attribute(cudaDevAttrMemoryClockRate) * 1e3;
-    return rt.simulated ? 0 : 2 * hertz * rt.properties.memoryBusWidth / 8;
+    return 2 * hertz * rt.properties.memoryBusWidth / 8;
 }
 
 // What follows `after` in a file under /proc, up to one of `ends`; NULL if it is not there.
@@ -62,7 +62,7 @@ static json_t *gpu_fields(void) {
     int lanes = rt_arch() == 60 || (rt_arch() >= 70 && rt_arch() <= 80) ? 64 : 128;
     double mhz = attribute(cudaDevAttrClockRate) / 1e3;
     double gflops = 2.0 * lanes * rt.properties.multiProcessorCount * mhz / 1e3;
-    return json_pack("{sf sf sf sf si so* so}", "bandwidth_gb_s", rt_peak_bandwidth() / 1e9,
+    return json_pack("{sf sf sf sf si so* so}", "bandwidth_gb_s", peak_bandwidth() / 1e9,
                      "fp32_gflop_s", gflops, "fp64_gflop_s", gflops / (ratio ? ratio : 1),
                      "clock_mhz", mhz, "l2_cache", rt.properties.l2CacheSize, "driver",
                      driver_version(), "driver_cuda",

@@ -39,7 +39,6 @@ typedef struct {
 } Operation;
 
 cudaError_t simulated_submit(cudaStream_t stream, const Operation *operation, Failure **failure);
-cudaError_t simulated_run(const Operation *operation, Failure **failure);
 cudaError_t simulated_check_stream(cudaStream_t stream);
 bool simulated_is_capturing(cudaStream_t stream);
 cudaError_t simulated_wait(cudaStream_t stream);

@@ -154,7 +154,7 @@ cudaError_t simulated_cudaStreamIsCapturing(cudaStream_t stream,
 
 // ---- Work
 
-cudaError_t simulated_run(const Operation *operation, Failure **failure) {
+static cudaError_t run(const Operation *operation, Failure **failure) {
     switch (operation->type) {
     case cudaGraphNodeTypeKernel: simulated_run_kernel(&operation->launch, failure); break;
     case cudaGraphNodeTypeMemcpy:
@@ -177,7 +177,7 @@ cudaError_t simulated_submit(cudaStream_t stream, const Operation *operation, Fa
         return cudaErrorInvalidResourceHandle;
     Strand *strand = &stream->strand;
     if (!strand->capture)
-        return simulated_run(operation, failure);
+        return run(operation, failure);
     cudaGraphNode_t node =
         simulated_add_node(strand->capture->graph, operation, strand->last.at, strand->last.count);
     strand->last.count = 0;
