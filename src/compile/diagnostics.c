@@ -172,16 +172,24 @@ static void read_note(Reader *reader, Place place, const char *text) {
         add_note(reader, place, text);
 }
 
-// Of all that g++ calls conditionally supported, one thing is always a mistake: an Array passed
-// through `...` is printed, or overwritten, as if the object itself were a number.
+// Of all that g++ calls conditionally supported, one thing matters: an Array passed through `...`
+// is printed, or overwritten, as if the object itself were a number. A function of the user's own
+// may do no such thing, so that gets only a warning.
 static void read_conditionally_supported(Reader *reader, Place place, const char *text) {
     reader->current = 0;
     if (!strstr(text, "type 'class Array<") || !strstr(text, "through '...'"))
         return;
-    add(reader, true, place, "printf and its like take single numbers, and this is an Array");
+    size_t length = 0;
+    const char *line = source_line(place, &length), *start = line;
+    while (length && start > place.source->text && !strchr(";{}", start[-1]))
+        start--; // the call may begin on an earlier line
+    length += (size_t)(line - start);
+    bool is_wrong = memmem(start, length, "printf", strlen("printf")) ||
+                    memmem(start, length, "scanf", strlen("scanf"));
+    add(reader, is_wrong, place, "printf and its like take single numbers, and this is an Array");
     add_note(reader, NO_PLACE,
              "Pick one, as in a[i] or dot(x, y)[0], or see them all with show(a).");
-    reader->diagnostics->refused = true;
+    reader->diagnostics->refused |= is_wrong;
 }
 
 static void read_line(Reader *reader, char *line, const char *previous) {
