@@ -75,7 +75,7 @@ install_requirements() {
 
 # CUDA 13 needs driver 580 and compute capability 7.5.
 wants_cuda12() {
-    case ${WARPBOOK_CUDA:-} in 12*) return 0 ;; 13*) return 1 ;; esac
+    case ${WARPBOOK_CUDA:-} in 12 | 12.9) return 0 ;; "" | auto) ;; *) return 1 ;; esac
     nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null |
         awk -F '[,.]' 'NR == 1 && /^[0-9]/ { old = $1 < 580 || $(NF - 1) * 10 + $NF < 75 }
                        END { exit !old }'

@@ -140,6 +140,6 @@ def test_a_whole_notebook_keeps_to_one_release(start_notebook, machine):
             k<<<1, 1>>>(), cudaDeviceSynchronize(), cudaRuntimeGetVersion(&version);
             printf("%d %d", CUDART_VERSION / 1000, version / 1000);
         }"""
-    notebook.ok("%env WARPBOOK_CUDA=13")
+    assert "keeps the CUDA" in notebook.ok("%env WARPBOOK_CUDA=13").text
     assert notebook.ok(program).stdout == "12 12 12"
     assert re.search(r"NVRTC +12\.", notebook.ok("%device").text)

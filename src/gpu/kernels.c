@@ -35,8 +35,16 @@ void gpu_unload(RtModule *module) {
 // Drivers before 12.4 cannot say where a kernel's parameters are, so the PTX is read. Toolkits of
 // that age do the same under any driver, which lets it be tested.
 static Failure *find_parameters(Kernel *kernel, CUfunction function) {
-    if (!driver.cuFuncGetParamInfo || (toolkit_version() < 12040 && *kernel->module->code->ptx))
-        return modules_read_parameters(kernel);
+    if (!driver.cuFuncGetParamInfo || toolkit_version() < 12040) {
+        failure_free(modules_read_parameters(kernel));
+        if (kernel->code)
+            return NULL;
+    }
+    if (!driver.cuFuncGetParamInfo)
+        return failure_new(FAIL_UNSUPPORTED, NO_PLACE,
+                           "launching %s needs NVIDIA's driver 550 or newer, since its PTX is "
+                           "missing or cannot be read",
+                           kernel->name);
     size_t offset = 0, size = 0;
     while (!driver.cuFuncGetParamInfo(function, kernel->parameters.count, &offset, &size)) {
         VEC_PUSH(&kernel->parameters, (SimParameter){(uint32_t)offset, (uint32_t)size});

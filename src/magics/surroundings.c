@@ -138,6 +138,9 @@ static Failure *show_or_set(const MagicCall *call, const char *name, const char 
             return failure;
         setenv(name, rest, 1);
         session_notice(call->session, "Set %s=%s", name, rest);
+        if (text_equal(name, "WARPBOOK_CUDA"))
+            session_notice(call->session, "A notebook keeps the CUDA that it started with. For "
+                                          "another, set this where Jupyter is started.");
         return NULL;
     }
     const char *value = getenv(name);
