@@ -181,7 +181,7 @@ static void read_conditionally_supported(Reader *reader, Place place, const char
         return;
     size_t length = 0;
     const char *line = source_line(place, &length), *start = line;
-    while (length && start > place.source->text && !strchr(";{}", start[-1]))
+    while (place.source && length && start > place.source->text && !strchr(";{}", start[-1]))
         start--; // the call may begin on an earlier line
     length += (size_t)(line - start);
     bool is_wrong = memmem(start, length, "printf", strlen("printf")) ||
