@@ -81,7 +81,7 @@ def check_doors(machine, address, student, neighbour):
     else:
         raise AssertionError("one student can read another's files")
     assert student.run("%env WARPBOOK_CELL_SECONDS=9999").ename == "UsageError"
-    assert student.run("Array<char> large(1 << 30);").ename == "CudaError"
+    assert student.run("Array<float> large(3 << 28);").ename == "CudaError"
 
 
 def check_ports(hub, names):
