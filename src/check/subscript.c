@@ -4,7 +4,6 @@
 #include "cell/lex.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MAX_VARIABLES = 32, LINES_OF_A_FUNCTION = 12 };
 
@@ -14,10 +13,6 @@ typedef struct {
     const Token *followed[MAX_VARIABLES];
     size_t followed_count;
 } Search;
-
-static bool are_same(const Token *a, const Token *b) {
-    return a->length == b->length && memcmp(a->text, b->text, (size_t)a->length) == 0;
-}
 
 static bool is_variable(const Token *token) {
     return token->kind == TOKEN_NAME && !token_among(token - 1, ". ->");
@@ -40,7 +35,7 @@ static void read_expression(Search *search, const Token *first, const Token *end
 
 static void follow(Search *search, const Token *variable) {
     for (size_t i = 0; i < search->followed_count; i++)
-        if (are_same(search->followed[i], variable))
+        if (token_same(search->followed[i], variable))
             return;
     if (search->followed_count == MAX_VARIABLES)
         return;
@@ -49,7 +44,7 @@ static void follow(Search *search, const Token *variable) {
     for (const Token *token = search->first; token < search->use; token++) {
         if (token_is(token, "for") && token_is(token + 1, "("))
             heading_end = token[1].partner;
-        if (!is_variable(token) || !are_same(token, variable))
+        if (!is_variable(token) || !token_same(token, variable))
             continue;
         search->found.inclusive |= token_is(token + 1, "<=");
         search->found.returns_late |= returns_if_greater(token);

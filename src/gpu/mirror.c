@@ -145,10 +145,7 @@ static bool can_simulate(const Launch *launch) {
     if (strstr(ptx, ".callprototype") || modules_use_device_heap() ||
         (launch->config && launch->config->numAttrs))
         return false;
-    Failure *failure = modules_parse(kernel->module);
-    kernel->code =
-        failure ? NULL : sim_program_kernel(kernel->module->code->program, kernel->entry);
-    failure_free(failure);
+    failure_free(modules_find_code(kernel));
     return kernel->code && kernel->code->parameter_bytes <= kernel->parameter_bytes + 16;
 }
 

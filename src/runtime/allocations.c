@@ -176,8 +176,9 @@ const char *allocations_name(Allocation *allocation) {
 }
 
 char *allocations_argument(const void *pointer, unsigned index) {
-    char *name = call_text_argument(host_caller(), call_name(), CALL_TEXT_ANY, index);
-    if (name || call_text_count(host_caller(), call_name()) < 2)
+    Place place = host_caller();
+    char *name = call_text_argument(place, call_name(), CALL_TEXT_ANY, index);
+    if (name || call_text_count(place, call_name()) < 2)
         return name;
     Allocation *allocation = allocations_find(pointer);
     const char *made_as =

@@ -256,10 +256,15 @@ Kernel *modules_kernel_by_entry(RtModule *module, const char *entry) {
     return add_kernel(module, NULL, NULL, entry);
 }
 
-Failure *modules_read_parameters(Kernel *kernel) {
+Failure *modules_find_code(Kernel *kernel) {
     Failure *failure = modules_parse(kernel->module);
     kernel->code =
         failure ? NULL : sim_program_kernel(kernel->module->code->program, kernel->entry);
+    return failure;
+}
+
+Failure *modules_read_parameters(Kernel *kernel) {
+    Failure *failure = modules_find_code(kernel);
     for (size_t i = 0; kernel->code && i < kernel->code->parameter_count; i++)
         VEC_PUSH(&kernel->parameters, kernel->code->parameters[i]);
     kernel->parameter_bytes = kernel->code ? kernel->code->parameter_bytes : 0;

@@ -76,7 +76,8 @@ cudaError_t modules_prepare_stub(const void *function, Kernel **kernel);
 cudaError_t modules_set_attribute(Kernel *kernel, enum cudaFuncAttribute attribute, int value);
 
 Failure *modules_parse(RtModule *module);         // sets code->program
-Failure *modules_read_parameters(Kernel *kernel); // from its PTX; sets `code` too, if it is there
+Failure *modules_find_code(Kernel *kernel);       // sets `code`, if the PTX has that kernel
+Failure *modules_read_parameters(Kernel *kernel); // the same, and takes its parameters from there
 const SourceMap *modules_sources(RtModule *module);
 
 void modules_hold(RtModule *module);
