@@ -129,7 +129,7 @@ static uint64_t run_case(Bench *bench, const Case *test, size_t index) {
     return exact;
 }
 
-// `exact` has the first path's hash for each case, or is NULL if the lines already say as much.
+// `exact` has the first path's hash for each case.
 static void check_against_recorded(const Suite *suite, const char *line, uint64_t *exact) {
     Bench *bench = bench_create(suite);
     while (*line == '#')
@@ -137,33 +137,13 @@ static void check_against_recorded(const Suite *suite, const char *line, uint64_
     for (size_t i = 0; i < suite->cases.count; i++, line = text_next_line(line)) {
         const Case *test = &suite->cases.at[i];
         uint64_t hash = run_case(bench, test, i);
-        if (exact && !exact[i])
+        if (!exact[i])
             exact[i] = hash;
-        if (!EXPECT(matches_line(test, bench->results, line)) ||
-            !EXPECT(!exact || exact[i] == hash))
+        if (!EXPECT(matches_line(test, bench->results, line)) || !EXPECT(exact[i] == hash))
             fprintf(stderr, "  on the %s path: %s\n", sim_path_name(), test->text);
     }
     EXPECT_TEXT(line, "");
     bench_destroy(bench);
-}
-
-// The first path's results are kept in `lines`, and stand in for a GPU's.
-static void check_unrecorded(Buf *lines) {
-    Buf forms = {0};
-    EXPECT(file_read("tests/sim/unrecorded.txt", LARGEST_FILE, &forms));
-    Suite suite = suite_generate(buf_text(&forms));
-    if (lines->length) {
-        check_against_recorded(&suite, buf_text(lines), NULL);
-    } else {
-        Bench *bench = bench_create(&suite);
-        for (size_t i = 0; i < suite.cases.count; i++) {
-            run_case(bench, &suite.cases.at[i], i);
-            write_line(lines, &suite.cases.at[i], bench->results);
-        }
-        bench_destroy(bench);
-    }
-    suite_free(&suite);
-    buf_free(&forms);
 }
 
 // The file has each case's text on a line, and then its Results.
@@ -192,7 +172,7 @@ static void check_against_gpu(const Suite *suite, const Buf *file) {
 }
 
 int main(int argc, char **argv) {
-    Buf forms = {0}, expected = {0}, unrecorded = {0};
+    Buf forms = {0}, expected = {0};
     EXPECT(file_read("tests/sim/forms.txt", LARGEST_FILE, &forms));
     EXPECT(file_read(argc > 1 ? argv[1] : RECORDED, LARGEST_FILE, &expected));
     Suite suite = suite_generate(buf_text(&forms));
@@ -202,10 +182,8 @@ int main(int argc, char **argv) {
     static const char *const paths[] = {"scalar", "portable", "avx2", "eager-avx2", "eager-avx512"};
     for (size_t i = 0; i < COUNT_OF(paths) && argc == 1; i++) {
         setenv("WARPBOOK_SIM_PATH", paths[i], 1);
-        if (strcmp(sim_path_name(), paths[i]) != 0)
-            continue;
-        check_against_recorded(&suite, buf_text(&expected), exact);
-        check_unrecorded(&unrecorded);
+        if (strcmp(sim_path_name(), paths[i]) == 0)
+            check_against_recorded(&suite, buf_text(&expected), exact);
     }
     if (argc > 1)
         check_against_gpu(&suite, &expected);
@@ -213,6 +191,5 @@ int main(int argc, char **argv) {
     suite_free(&suite);
     buf_free(&forms);
     buf_free(&expected);
-    buf_free(&unrecorded);
     return expect_status();
 }

@@ -116,11 +116,14 @@ static uint64_t fused_sum(const Matrix *matrix, Type type, const double *a, cons
 }
 
 // Since compute capability 8.0, ptxas makes mma.m8n8k4 in half precision out of plain floats.
+// The order of its additions depends on the type of the result.
 static uint64_t sum_in_floats(const Matrix *matrix, const double *a, const double *b, double sum) {
-    float products = 0;
+    float p[4], c = (float)sum;
     for (unsigned k = 0; k < 4; k++)
-        products += (float)(a[k] * b[k]);
-    return float_round(matrix->d.type, products + (float)sum, ROUND_NEAREST);
+        p[k] = (float)(a[k] * b[k]);
+    float total = matrix->d.type == T_F16 ? c + (p[0] + p[1]) + (p[2] + p[3])
+                                          : 0 + p[0] + p[1] + p[2] + p[3] + c;
+    return float_round(matrix->d.type, total, ROUND_NEAREST);
 }
 
 static uint64_t real_element(const Matrix *matrix, const double *a, const double *b, uint64_t c) {
