@@ -1,7 +1,4 @@
-"""The driver API: in cells on either device, and as a stand-in for NVIDIA's driver.
-
-driver/api.out has not been recorded on a GPU. `make test-gpu` holds it to one.
-"""
+"""The driver API: in cells on either device, and as a stand-in for NVIDIA's driver."""
 
 import sys
 
@@ -29,7 +26,7 @@ def test_the_stand_in_returns_mistakes_and_goes_on(notebook, tmp_path):
     )
     assert cell.stdout.splitlines() == [
         "3 201 801",
-        *(f"count.{kind}: 700, OutOfBounds, 3" for kind in ("ptx", "cubin", "fatbin")),
+        *(f"count.{kind}: 0, 700, OutOfBounds, 3" for kind in ("ptx", "cubin", "fatbin")),
     ]
     unasked = (tmp_path / "errors").read_text()
     for said in ("before cuInit", "needs a context", "support cuIpcGetMemHandle", "runs PTX"):

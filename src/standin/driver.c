@@ -2,6 +2,9 @@
 //
 // A mistake is the result of the call that made it, and the device then works again. Its
 // explanation waits for cuGetErrorString. If the program goes on without asking, it is printed.
+//
+// A kernel's fault is the result of the next call, since a GPU's launch returns before it has run.
+// Python gets it at once, so that the traceback shows the launch.
 #include "device/runtime/calls.h"
 
 #include "common/base/text.h"
@@ -26,7 +29,7 @@ static _Thread_local struct {
 } explanation;
 
 static Failure *_Atomic unasked; // the last explanation, until it is asked for
-static Failure *_Atomic waiting; // a mistake of a guest's own code, between two calls
+static Failure *_Atomic waiting; // a kernel's fault, or a guest's mistake between two calls
 
 // Takes both.
 static Failure *joined(Failure *first, Failure *second) {
@@ -109,14 +112,26 @@ static void explain(CUresult code, Failure *failure) {
         standin_print(failure);
 }
 
+// Decides whether the running call has a failure to tell.
+static void put_off_or_take_up(CUresult result) {
+    if (guest_is_present()) {
+        if (!result && !call.failure && can_raise(call.name))
+            call.failure = atomic_exchange(&waiting, NULL);
+    } else if (rt.sticky && result == (CUresult)rt.sticky) {
+        call.failure = joined(atomic_exchange(&waiting, NULL), call.failure);
+    } else if (rt.sticky && !result && call.failure) {
+        waiting = joined(atomic_exchange(&waiting, NULL), call.failure);
+        call.failure = NULL;
+    }
+}
+
 CUresult host_driver_end(CUresult result) {
     if (call.depth > 1) {
         call.depth--;
         return result;
     }
     Failure *mistake = result && call.entered ? call_take_explanation() : NULL;
-    if (!result && !call.failure && can_raise(call.name))
-        call.failure = atomic_exchange(&waiting, NULL);
+    put_off_or_take_up(result);
     if (call.failure && call.entered)
         result = recover();
     Failure *failure = joined(call.failure, mistake);

@@ -23,9 +23,10 @@ int main() {
         if (cuModuleLoad(&module, file))
             continue;
         cuModuleGetFunction(&count, module, "count");
-        CUresult overrun = cuLaunchKernel(count, 1, 1, 1, 5, 1, 1, 0, nullptr, values, nullptr);
+        CUresult launched = cuLaunchKernel(count, 1, 1, 1, 5, 1, 1, 0, nullptr, values, nullptr);
+        CUresult overrun = cuCtxSynchronize();
         cuGetErrorString(overrun, &why);
-        printf("\n%s: %d, %.11s", file, overrun, why);
+        printf("\n%s: %d, %d, %.11s", file, launched, overrun, why);
         cuLaunchKernel(count, 1, 1, 1, 4, 1, 1, 0, nullptr, values, nullptr);
         cuMemcpyDtoH(&last, v + 12, sizeof last);
         printf(", %d", last);
