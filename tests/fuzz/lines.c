@@ -15,8 +15,9 @@ bool read_lines(const char *text, size_t length) {
     Declaration found;
     bool has_tile = declaration_find(&sources, use, "tile", "__shared__", &found);
     declaration_local(&sources, use, 16, &found);
-    declaration_parameter(use, "k", 1, &found);
+    declaration_parameter(&sources, use, "k", 1, &found);
     declaration_only_calculates(use);
+    declaration_uses_member(use, "a", true);
     declaration_updates(use, "a");
     subscript_at(top, use, "a");
     free(arguments_name(use, "cudaMemcpy", ANY_CALL, 1));

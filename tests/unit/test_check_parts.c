@@ -1,5 +1,6 @@
 // The checker's reading of declarations, and its bitmap of written bytes against a plain model.
 #include "../sim/random.h"
+#include "common/base/mem.h"
 #include "common/base/spelling.h"
 #include "device/check/declaration.h"
 #include "device/check/subscript.h"
@@ -43,13 +44,45 @@ static void test_declarations(void) {
     EXPECT_INT(found.element_size, 8);
     EXPECT(declaration_local(&map, use, 16, &found));
     EXPECT_TEXT(found.name.text, "own");
-    EXPECT(declaration_parameter(use, "k", 1, &found));
+    EXPECT(declaration_parameter(&map, use, "k", 1, &found));
     EXPECT_TEXT(found.name.text, "in");
     EXPECT_TEXT(found.type.text, "double");
-    EXPECT(!declaration_parameter(use, "k", 2, &found));
+    EXPECT(!declaration_parameter(&map, use, "k", 2, &found));
     EXPECT(declaration_updates(use, "tile") && !declaration_updates(use, "own"));
     EXPECT(!declaration_mentions(map.sources, 1, 7, "if"));
     source_map_free(&map);
+}
+
+// The sizes are those that g++ gives, and 0 where the text is not to be trusted.
+static void test_sizes_of_structs(void) {
+    static const struct {
+        const char *text;
+        size_t size;
+    } cases[] = {
+        {"struct S { char tag; double w; short k[3]; float x; };", 32},
+        {"typedef struct tag { unsigned char r, g, b; } S;", 3},
+        {"struct V { float x, y, z; }; struct S { int n; V corner[2]; float3 at; };", 40},
+        {"class S { public: static const int Z = 3; long long int id = f(); char *p, c[Z];\n"
+         "  float len() const { return 1; } S &operator=(int); private: float4 z; };",
+         48},
+        {"#define K (2 << 2)\nstruct S { int a[K]; };", 0},
+        {"#define K 2 << 2\nstruct S { int a[K]; };", 0},
+        {"struct S { int a : 3, b : 5; };", 0},
+        {"struct S { alignas(16) int a; };", 0},
+        {"struct S : Base { int a; };", 0},
+        {"struct S { int a; virtual void f(); };", 0},
+        {"struct S { int a; void (*f)(int); };", 0},
+        {"struct S { int a; union { int b; float c; }; };", 0},
+        {"struct S { S inner; };", 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SourceMap map = {0};
+        source_map_add(&map, "c", "cell 1", phrase("%s\n__shared__ S s[];", cases[i].text).text);
+        Declaration found = {0};
+        EXPECT(declaration_find(&map, (Place){0}, "s", "__shared__", &found));
+        EXPECT_INT(found.element_size, cases[i].size);
+        source_map_free(&map);
+    }
 }
 
 static void test_subscripts(void) {
@@ -82,7 +115,7 @@ static void test_damaged_text(void) {
         Declaration found = {0};
         declaration_find(&map, use, "tile", "__shared__", &found);
         declaration_local(&map, use, 16, &found);
-        declaration_parameter(use, "k", 1, &found);
+        declaration_parameter(&map, use, "k", 1, &found);
         declaration_updates(use, "tile");
         subscript_at((Place){&source, 3, 0}, use, "tile");
         declaration_argument(text, random_below(&seed, 7));
@@ -116,6 +149,7 @@ static void test_written_against_a_model(void) {
 int main(void) {
     test_names();
     test_declarations();
+    test_sizes_of_structs();
     test_subscripts();
     test_damaged_text();
     test_written_against_a_model();

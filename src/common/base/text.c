@@ -84,3 +84,15 @@ const char *text_field(const json_t *object, const char *key, const char *fallba
     const char *value = json_string_value(json_object_get(object, key));
     return value ? value : fallback;
 }
+
+void text_add_folded(Buf *out, const char *line, size_t length, size_t used, size_t indent) {
+    enum { WIDTH = 96 };
+    for (const char *gap = NULL;
+         used < WIDTH && used + length > WIDTH && (gap = memrchr(line, ' ', WIDTH - used));
+         used = indent) {
+        buf_printf(out, "%.*s\n%*s", (int)(gap - line), line, (int)indent, "");
+        length -= (size_t)(gap + 1 - line);
+        line = gap + 1;
+    }
+    buf_add(out, line, length);
+}

@@ -20,6 +20,10 @@ bool text_among(const char *word, size_t length, const char *words);
 // With `more_follows`, an unfinished sequence at the end is left for the next call.
 size_t text_add_utf8(Buf *out, const char *bytes, size_t length, bool more_follows);
 
+// Appends a line, broken between words where Jupyter would break it within one. `used` columns are
+// taken already, and each further line is indented.
+void text_add_folded(Buf *out, const char *line, size_t length, size_t used, size_t indent);
+
 // A new JSON string of any bytes, repaired as above.
 json_t *text_json(const char *bytes, size_t length);
 

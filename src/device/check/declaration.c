@@ -4,13 +4,12 @@
 #include "common/base/lex.h"
 #include "common/base/spelling.h"
 #include "common/base/text.h"
+#include "device/check/sizes.h"
 
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MAX_DEPTH = 4, MAX_VALUE = 1 << 24 };
 
 // ---- Names
 
@@ -90,82 +89,7 @@ Name declaration_argument(const char *arguments, size_t index) {
     return name;
 }
 
-// ---- Array bounds. Each function gives 0 for what it cannot work out.
-
-typedef struct {
-    const SourceMap *sources;
-    const Token *token;
-    int depth;
-} Reader;
-
-static long sum(Reader *reader);
-
-// The newest value of `#define NAME ...` or `NAME = ...`.
-static long constant(const Reader *reader, Name name) {
-    Arena arena = {0};
-    const Token *value = NULL;
-    for (size_t i = reader->sources->count; !value && i--;)
-        for (const Token *token = lex(&arena, reader->sources->sources[i].text, false).first;
-             !value && token->kind != TOKEN_END; token++)
-            if (token_is(token, name.text))
-                value = token_is(token - 1, "define") ? token + 1
-                        : token_is(token + 1, "=")    ? token + 2
-                                                      : NULL;
-    long result = value ? sum(&(Reader){reader->sources, value, reader->depth + 1}) : 0;
-    arena_free(&arena);
-    return result;
-}
-
-// factor = number | name | "(" sum ")"
-static long factor(Reader *reader) {
-    const Token *token = reader->token;
-    if (reader->depth > MAX_DEPTH || token->kind == TOKEN_END)
-        return 0;
-    reader->token = token_skip(token);
-    if (token_is(token, "("))
-        return sum(&(Reader){reader->sources, token + 1, reader->depth + 1});
-    long value =
-        token->kind == TOKEN_NAME ? constant(reader, name_of(token)) : strtol(token->text, NULL, 0);
-    return value > 0 && value < MAX_VALUE ? value : 0;
-}
-
-// product = factor (("*" | "/") factor)*
-static long product(Reader *reader) {
-    long value = factor(reader);
-    while (value && value < MAX_VALUE && token_among(reader->token, "* /")) {
-        bool times = token_is(reader->token++, "*");
-        long other = factor(reader);
-        value = !other ? 0 : times ? value * other : value / other;
-    }
-    return value < MAX_VALUE ? value : 0;
-}
-
-// sum = product (("+" | "-") product)*
-static long sum(Reader *reader) {
-    long value = product(reader);
-    while (value && token_among(reader->token, "+ -")) {
-        bool plus = token_is(reader->token++, "+");
-        long other = product(reader);
-        value = !other ? 0 : plus ? value + other : value - other;
-    }
-    return value > 0 && value < MAX_VALUE ? value : 0;
-}
-
 // ---- Declarations
-
-static size_t size_of_type(const Token *type) {
-    static const char *const types[] = {
-        "char bool int8_t uint8_t",
-        "short half __half __nv_bfloat16 int16_t uint16_t",
-        "int unsigned float int32_t uint32_t uint half2 __half2 uchar4 char4",
-        "long double size_t int64_t uint64_t float2 int2 uint2",
-        "float4 int4 uint4 double2",
-    };
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (token_among(type, types[i]))
-            return (size_t)1 << i;
-    return 0;
-}
 
 static bool is_qualifier(const Token *token) {
     return token_among(token,
@@ -177,15 +101,11 @@ static Declaration declared(const SourceMap *sources, const Source *source, cons
                             const Token *name) {
     Declaration found = {.name = name_of(name),
                          .type = name_of(type),
-                         .element_size = size_of_type(type),
+                         .element_size = sizes_of_type(sources, source, type),
                          .place = {source, name->line, 0}};
-    for (const Token *open = name + 1;
-         sources && token_is(open, "[") && found.rank < DECLARATION_MAX_RANK;
-         open = token_skip(open)) {
-        Reader reader = {sources, open + 1, 0};
-        long extent = sum(&reader);
-        found.extents[found.rank++] = reader.token == open->partner ? (size_t)extent : 0;
-    }
+    for (const Token *open = name + 1; token_is(open, "[") && found.rank < DECLARATION_MAX_RANK;
+         open = token_skip(open))
+        found.extents[found.rank++] = sizes_of_bound(sources, source, open);
     return found;
 }
 
@@ -201,7 +121,11 @@ static const Token *type_of(const Token *name, const char *keyword) {
                     ? first[-1].partner
                     : first - 1;
     bool has_keyword = !keyword, in_type = true;
+    int angles = 0;
     for (const Token *token = first; token < name; token = token_skip(token)) {
+        angles += token_is(token, "<") - token_is(token, ">");
+        if (angles && in_type && type) // a template's arguments
+            continue;
         has_keyword = has_keyword || token_is(token, keyword);
         in_type = in_type && !token_among(token, "= return else if for while") &&
                   !token_among(token + 1, "[ , =");
@@ -275,8 +199,8 @@ bool declaration_local(const SourceMap *sources, Place use, size_t size, Declara
     return exact || candidates == 1;
 }
 
-static bool read_parameter(const Source *source, const Token *open, size_t index,
-                           Declaration *found) {
+static bool read_parameter(const SourceMap *sources, const Source *source, const Token *open,
+                           size_t index, Declaration *found) {
     const Token *type = NULL, *name = NULL;
     size_t commas = 0;
     int angles = 0;
@@ -288,12 +212,21 @@ static bool read_parameter(const Source *source, const Token *open, size_t index
             name = token;
         }
     }
-    if (type)
-        *found = declared(NULL, source, type, name);
-    return type != NULL;
+    if (!type)
+        return false;
+    // A struct that is passed by value is no element, even if it holds a pointer.
+    bool points = token_is(name + 1, "[");
+    for (const Token *token = type; token < name; token++)
+        points |= token_is(token, "*");
+    *found = (Declaration){.name = name_of(name),
+                           .type = name_of(type),
+                           .element_size = sizes_of_type(points ? sources : NULL, source, type),
+                           .place = {source, name->line, 0}};
+    return true;
 }
 
-bool declaration_parameter(Place start, const char *kernel, size_t index, Declaration *found) {
+bool declaration_parameter(const SourceMap *sources, Place start, const char *kernel, size_t index,
+                           Declaration *found) {
     Arena arena = {0};
     Phrase name = spelling_bare(kernel);
     const Token *open = NULL;
@@ -301,7 +234,7 @@ bool declaration_parameter(Place start, const char *kernel, size_t index, Declar
          token->kind != TOKEN_END && token->line <= start.line; token++)
         if (token_is(token, name.text) && token_is(token + 1, "("))
             open = token + 1;
-    bool known = open && read_parameter(start.source, open, index, found);
+    bool known = open && read_parameter(sources, start.source, open, index, found);
     arena_free(&arena);
     return known;
 }
@@ -328,6 +261,23 @@ bool declaration_only_calculates(Place place) {
     }
     arena_free(&arena);
     return calculates && !chooses;
+}
+
+bool declaration_uses_member(Place place, const char *name, bool of_scalar) {
+    Arena arena = {0};
+    bool is_named = false, of_it = false, of_any = false;
+    for (const Token *token = lex_line(&arena, place); token->kind != TOKEN_END; token++) {
+        const Token *after = token + 1;
+        while (token_is(after, "["))
+            after = token_skip(after);
+        bool has_member = token->kind == TOKEN_NAME && token_is(after, ".") &&
+                          (after > token + 1 || (of_scalar && token_is(after + 2, "[")));
+        is_named |= token_is(token, name) && token_among(token + 1, "[ .");
+        of_it |= token_is(token, name) && has_member;
+        of_any |= has_member;
+    }
+    arena_free(&arena);
+    return is_named ? of_it : of_any;
 }
 
 bool declaration_updates(Place place, const char *name) {

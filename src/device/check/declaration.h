@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     Name name, type;
-    size_t element_size;                  // 0 unless the type is built in
+    size_t element_size;                  // 0 if that could not be worked out
     size_t extents[DECLARATION_MAX_RANK]; // 0 for one that could not be worked out
     unsigned rank;                        // 0 for a scalar or a pointer
     Place place;
@@ -36,7 +36,8 @@ bool declaration_find(const SourceMap *sources, Place use, const char *name, con
 bool declaration_local(const SourceMap *sources, Place use, size_t size, Declaration *found);
 
 // The `index`th parameter of `kernel`, whose body begins near `start`.
-bool declaration_parameter(Place start, const char *kernel, size_t index, Declaration *found);
+bool declaration_parameter(const SourceMap *sources, Place start, const char *kernel, size_t index,
+                           Declaration *found);
 
 // Whether lines `first` to `last` of the source hold `text`, starting at a token and outside
 // comments.
@@ -44,6 +45,10 @@ bool declaration_mentions(const Source *source, int first, int last, const char 
 
 // Whether the line calls or divides, and has no `if`, loop or other choice of its own.
 bool declaration_only_calculates(Place place);
+
+// Whether the line has `name[i].member`, or with `of_scalar` also `name.member[i]`. If it does not
+// subscript `name`, any name will do.
+bool declaration_uses_member(Place place, const char *name, bool of_scalar);
 
 // Whether the line changes `name` or one of its elements with +=, ++ or the like.
 bool declaration_updates(Place place, const char *name);

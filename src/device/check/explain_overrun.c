@@ -10,6 +10,9 @@ static Phrase size_in_words(const Overrun *o) {
                    : phrase("no elements at all");
     if (array->rank == 2)
         return phrase("only %zu rows of %zu", array->extents[0], array->extents[1]);
+    if (array->rank == 3)
+        return phrase("only %zu by %zu by %zu elements", array->extents[0], array->extents[1],
+                      array->extents[2]);
     return phrase("%s%s (0 to %lld)", o->lowest < 0 ? "" : "only ",
                   phrase_count(o->count, "element").text, (long long)o->count - 1);
 }
@@ -45,8 +48,39 @@ static Overrun measure(const CheckLaunch *call, const SimFault *fault) {
     return o;
 }
 
+// The access is to a part of a struct, and there is no counting the structs.
+static bool has_no_count(const Overrun *o) {
+    bool may_be_one = o->array.scalar || o->region->kind == SIM_REGION_LOCAL;
+    return o->region->size && (o->array.size_is_guessed || o->array.scalar) &&
+           declaration_uses_member(o->place, o->array.name.text, may_be_one);
+}
+
+static Failure *explain_in_bytes(const Overrun *o, const SimFault *fault, bool wrapped) {
+    int64_t byte = (int64_t)(fault->address - o->region->address), size = (int64_t)o->region->size;
+    byte = byte >= 0 && byte < size ? size : byte;
+    Phrase who = words_thread(o->call, fault->thread, fault->block);
+    Failure *failure =
+        failure_new(FAIL_OUT_OF_BOUNDS, o->place, "%s %s byte %lld of %s, but it has only %s",
+                    who.text, words_did(fault->access), (long long)byte,
+                    words_both_names(&o->array).text, phrase_count(size, "byte").text);
+    explain_others(failure, fault->thread_count, fault->count_is_partial);
+    if (wrapped)
+        explain_unsigned(failure);
+    failure_note(failure,
+                 "Why: an index on this line leads %s. The place is given in bytes, since it is "
+                 "within a struct.",
+                 byte < 0 ? "before the start" : "past the end");
+    failure_note(failure,
+                 "Fix: keep each index from 0 to one less than its array's length, as in:" CODE
+                 "if (i < n) { ... }");
+    explain_origin(failure, o->call, o->region);
+    return failure;
+}
+
 Failure *explain_overrun(const CheckLaunch *call, const SimFault *fault, bool wrapped) {
     Overrun o = measure(call, fault);
+    if (has_no_count(&o))
+        return explain_in_bytes(&o, fault, wrapped);
     int64_t index = words_index(&o.array, (int64_t)(fault->address - o.region->address));
     if (index >= 0 && index < o.count) // a wide access that begins inside
         index = o.count;

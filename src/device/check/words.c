@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FOLD_WIDTH = 96, FOLD_INDENT = 5 };
-
 // ---- Places
 
 static Place place_of_location(const SourceMap *sources, const SimLocation *location) {
@@ -60,19 +58,15 @@ static Phrase shape_as_written(SimDim shape) {
     return shape.y > 1 ? phrase("dim3(%u, %u)", shape.x, shape.y) : phrase("%u", shape.x);
 }
 
-// Jupyter would break them in the middle of a word.
 static void fold_advice(Buf *detail) {
     char *text = buf_take(detail);
     for (const char *line = text; *line;) {
-        size_t length = strcspn(line, "\n"), room = FOLD_WIDTH;
-        bool advice = text_starts(line, "Why: ") || text_starts(line, "Fix: ");
-        for (const char *gap = NULL; advice && length > room && (gap = memrchr(line, ' ', room));) {
-            buf_printf(detail, "%.*s\n%*s", (int)(gap - line), line, FOLD_INDENT, "");
-            length -= (size_t)(gap + 1 - line);
-            line = gap + 1;
-            room = FOLD_WIDTH - FOLD_INDENT;
-        }
-        buf_printf(detail, "%.*s\n", (int)length, line);
+        size_t length = strcspn(line, "\n");
+        if (text_starts(line, "Why: ") || text_starts(line, "Fix: "))
+            text_add_folded(detail, line, length, 0, strlen("Why: "));
+        else
+            buf_add(detail, line, length);
+        buf_putc(detail, '\n');
         line += length + (line[length] != 0);
     }
     free(text);
@@ -117,7 +111,8 @@ static Name name_of(const char *text) {
 
 Declaration words_parameter(const CheckLaunch *call, size_t index) {
     Declaration parameter;
-    if (!declaration_parameter(words_kernel_place(call), call->name, index, &parameter))
+    if (!declaration_parameter(call->sources, words_kernel_place(call), call->name, index,
+                               &parameter))
         parameter = (Declaration){0};
     if (index < call->argument_count) {
         const WbArgument *argument = &call->arguments[index];
@@ -137,6 +132,8 @@ static void take_declaration(NamedArray *variable, const Declaration *declaratio
     for (unsigned i = 0; i < declaration->rank; i++)
         elements *= declaration->extents[i];
     size_t element_size = declaration->element_size;
+    if (element_size && size % element_size && elements) // as under #pragma pack
+        element_size = 0;
     if (!elements || size % elements || (element_size && elements * element_size != size)) {
         variable->element_size = element_size;
         return;
@@ -221,7 +218,8 @@ NamedArray words_variable(const CheckLaunch *call, const SimRegion *region, Plac
     variable.named = !text_starts(variable.name.text, "a ") &&
                      !text_starts(variable.name.text, "an ") &&
                      !text_starts(variable.name.text, "the ");
-    if (!variable.element_size)
+    variable.size_is_guessed = !variable.element_size;
+    if (variable.size_is_guessed)
         variable.element_size = access_size ? access_size : 1;
     variable.count = region->size / variable.element_size;
     variable.rank = variable.rank ? variable.rank : 1;

@@ -35,6 +35,7 @@ typedef struct {
     Name type;
     bool named; // `name` is the user's, not a description
     bool scalar;
+    bool size_is_guessed; // its elements are taken to be as large as the access
     size_t element_size, count;
     size_t extents[DECLARATION_MAX_RANK];
     unsigned rank; // 1 for a flat array

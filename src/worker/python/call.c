@@ -177,7 +177,7 @@ static Argument argument_at(size_t index, const WbParameter *parameter) {
                                          exchange_field(given, "buffer"));
     Source signature = {.text = (char *)request_text("signature")};
     Declaration declaration;
-    if (declaration_parameter((Place){&signature, 1, 0}, request_text("kernel"), index,
+    if (declaration_parameter(NULL, (Place){&signature, 1, 0}, request_text("kernel"), index,
                               &declaration))
         argument.name = declaration.name;
     return argument;
