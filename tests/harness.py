@@ -86,7 +86,9 @@ class Cell:
                 self.text += content["text"]
             case "error", _:
                 self.ename, self.evalue = content["ename"], content["evalue"]
-                self.text += re.sub(r"\x1b\[[\d;]*m", "", "\n".join(content["traceback"])) + "\n"
+                headline, *rest = content["traceback"]
+                shown = "\n".join([headline.replace("\n", " "), *rest, ""])
+                self.text += re.sub(r"\x1b\[[\d;]*m", "", shown)
             case "execute_result", _:
                 self.result += content["data"].get("text/plain", "")
                 self._add_display(content)

@@ -69,6 +69,15 @@ def test_correct_code_raises_no_alarm(book, case):
         assert re.search(pattern, remarks(cell))
 
 
+def test_a_long_headline_is_folded_between_words(book):
+    cell = book.fails(
+        "__global__ void k(int *n) { *n += 1; }\nk<<<2, 64>>>(filled<int>(1));", "DataRace"
+    )
+    lines = re.sub(r"\x1b\[\d+m", "", cell.reply["traceback"][0]).splitlines()
+    assert len(lines) > 1 and max(map(len, lines)) <= 96
+    assert " ".join(lines) == f"DataRace: {cell.evalue}"
+
+
 def test_a_race_lets_the_cell_finish_and_is_reported_once(book):
     cell = book.fails(
         "__global__ void k(int *n) { *n += 1; }\nint *n = filled<int>(1);\n"

@@ -89,4 +89,6 @@ def test_only_the_right_answer_earns_marks(tmp_path):
     for student, (_, _, earned, says) in STUDENTS.items():
         failures = errors(course, student)
         assert marks[student] == earned, failures
-        assert all(says in "".join(error["traceback"]) for error in failures), student
+        assert all(says in error["evalue"] + "".join(error["traceback"]) for error in failures), (
+            student
+        )

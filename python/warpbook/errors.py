@@ -8,7 +8,7 @@ class CellError(Exception):
 
     ename: str  # such as "OutOfBounds"
     evalue: str  # the first line of the explanation
-    lines: list[str]  # all of it, in colour
+    lines: list[str]  # all of it, in colour; the first item is the headline, which may be folded
 
     def __reduce__(self) -> tuple[object, ...]:
         """Lets it cross to another process, where its class has not been made."""
@@ -23,7 +23,7 @@ class CellError(Exception):
 
 def cell_error(ename: str, evalue: str, lines: list[str]) -> CellError:
     fields = {"ename": ename, "evalue": evalue, "lines": lines, "__module__": "warpbook"}
-    whole = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(lines)).removeprefix(f"{ename}: ")
+    whole = re.sub(r"\x1b\[[\d;]*m", "", "\n".join([evalue, *lines[1:]]))
     error: CellError = type(ename, (CellError,), fields)(whole)
     return error
 

@@ -1,5 +1,7 @@
 #include "common/base/ansi.h"
 
+#include "common/base/text.h"
+
 #include <string.h>
 
 // Bold red would be a darker red, which cannot be read on a dark theme's error box.
@@ -23,9 +25,23 @@ static void write_line(Buf *out, const char *line, int length) {
     buf_printf(out, is_caret ? ANSI_RED "%.*s" ANSI_RESET "\n" : "%.*s\n", length - margin, rest);
 }
 
+void ansi_write_headline(Buf *out, const Failure *failure, bool folded) {
+    const char *ename = failure_ename(failure->kind), *evalue = buf_text(&failure->evalue);
+    buf_printf(out, ANSI_RED "%s" ANSI_RESET ": " ANSI_BOLD, ename);
+    if (folded)
+        text_add_folded(out, evalue, strlen(evalue), strlen(ename) + strlen(": "), 0);
+    else
+        buf_puts(out, evalue);
+    buf_puts(out, ANSI_RESET);
+}
+
 void ansi_write_failure(Buf *out, const Failure *failure) {
-    buf_printf(out, ANSI_RED "%s" ANSI_RESET ": " ANSI_BOLD "%s" ANSI_RESET "\n",
-               failure_ename(failure->kind), buf_text(&failure->evalue));
+    ansi_write_headline(out, failure, false);
+    buf_putc(out, '\n');
+    ansi_write_detail(out, failure);
+}
+
+void ansi_write_detail(Buf *out, const Failure *failure) {
     for (const char *line = buf_text(&failure->detail); *line;) {
         size_t length = strcspn(line, "\n");
         write_line(out, line, (int)length);

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { LISTED_LAUNCHES = 3, FOLD_WIDTH = 96 };
+enum { LISTED_LAUNCHES = 3 };
 
 typedef struct {
     const MagicCall *call;
@@ -148,12 +148,9 @@ static Failure *explain_case(const Attempt *attempt, Failure *cause) {
     return failure;
 }
 
-// Jupyter would break a long line in the middle of a word.
 static void note_folded(Failure *failure, const char *text) {
-    for (const char *gap = NULL;
-         strlen(text) > FOLD_WIDTH && (gap = memrchr(text, ' ', FOLD_WIDTH)); text = gap + 1)
-        failure_note(failure, "%.*s", (int)(gap - text), text);
-    failure_note(failure, "%s", text);
+    text_add_folded(&failure->detail, text, strlen(text), 0, 0);
+    buf_putc(&failure->detail, '\n');
 }
 
 static Failure *explain_budget(const Attempt *attempt, const Account *account) {

@@ -16,10 +16,13 @@
 #include <string.h>
 #include <unistd.h>
 
+// People read the traceback, whose first item is the headline, folded. Programs read the evalue.
 json_t *requests_error(const Failure *failure) {
     Buf text = {0};
-    ansi_write_failure(&text, failure);
-    json_t *traceback = json_array();
+    ansi_write_headline(&text, failure, true);
+    json_t *traceback = json_pack("[o]", text_json(text.data, text.length));
+    buf_truncate(&text, 0);
+    ansi_write_detail(&text, failure);
     for (const char *line = buf_text(&text); *line;) {
         size_t length = strcspn(line, "\n");
         json_array_append_new(traceback, text_json(line, length));
