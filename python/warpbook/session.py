@@ -15,11 +15,13 @@ from warpbook.errors import CellError
 from warpbook.exchange import Exchange
 from warpbook.relay import Bundle, Relay
 
-PICTURE_OF_ERROR = "[a picture of the error below]"  # all that a terminal would get of one
-
 
 def is_report(bundle: Bundle) -> bool:
     return "warpbook" in bundle.get("metadata", {})
+
+
+def is_error_picture(bundle: Bundle) -> bool:
+    return "warpbook_error_picture" in bundle.get("metadata", {})
 
 
 class Session:
@@ -126,13 +128,13 @@ class Session:
             self.next_cell()
 
     def show(self, bundle: Bundle) -> None:
-        text = bundle["data"].get("text/plain", "")
         if self.in_notebook:
             from IPython.display import publish_display_data
 
             extras = {"transient": bundle.get("transient"), "update": bundle.get("update", False)}
             publish_display_data(bundle["data"], bundle.get("metadata"), **extras)
-        elif not bundle.get("update") and text != PICTURE_OF_ERROR:
+        elif not bundle.get("update") and not is_error_picture(bundle):
+            text = bundle["data"].get("text/plain", "")
             print(text, file=sys.stdout if "execution_count" in bundle else sys.stderr)
 
 

@@ -90,7 +90,9 @@ json_t *show_error_picture(const char *picture) {
     Buf text = {0}, html = {0};
     buf_puts(&text, "[a picture of the error below]");
     buf_puts(&html, picture);
-    return show_bundle(&text, &html);
+    json_t *bundle = show_bundle(&text, &html);
+    json_object_set_new(json_object_get(bundle, "metadata"), "warpbook_error_picture", json_true());
+    return bundle;
 }
 
 json_t *show_notice(const char *text) {

@@ -51,9 +51,11 @@ json_t *show_bundle(Buf *text, Buf *html);
 // Lets DISPLAY_UPDATE replace the bundle later. Returns it.
 json_t *show_with_id(json_t *bundle, const char *display_id);
 
-json_t *show_notice(const char *text);           // something done for the user, or worth knowing
-json_t *show_error_picture(const char *picture); // of a Failure
-json_t *show_warning(const char *text);          // a compiler's words, in monospace
+json_t *show_notice(const char *text); // something done for the user, or worth knowing
+
+// A Failure's. Its metadata has "warpbook_error_picture", so that a terminal can leave it out.
+json_t *show_error_picture(const char *picture);
+json_t *show_warning(const char *text); // a compiler's words, in monospace
 
 // The quiet line under a cell, with `report` as its metadata.warpbook. NULL if it has nothing
 // to say.
