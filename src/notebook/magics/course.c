@@ -144,15 +144,20 @@ Failure *magic_solution(const MagicCall *call) {
 
 // ---- %progress
 
+typedef struct {
+    Exercise exercise;
+    unsigned place; // in its lesson
+} Listed;
+
 // Those of no lesson come last, and a lesson's own are in the order that it sets them.
 static int by_lesson(const void *a, const void *b) {
-    const Exercise *x = a, *y = b;
-    unsigned p = (unsigned)x->lesson, q = (unsigned)y->lesson;
+    const Listed *x = a, *y = b;
+    unsigned p = (unsigned)x->exercise.lesson, q = (unsigned)y->exercise.lesson;
     if (p == q) {
-        p = catalogue_place_in_lesson(x->name);
-        q = catalogue_place_in_lesson(y->name);
+        p = x->place;
+        q = y->place;
     }
-    return p != q ? (p > q) - (p < q) : strcmp(x->name, y->name);
+    return p != q ? (p > q) - (p < q) : strcmp(x->exercise.name, y->exercise.name);
 }
 
 static json_t *progress_row(const Exercise *exercise, const json_t *done) {
@@ -165,13 +170,13 @@ static json_t *progress_row(const Exercise *exercise, const json_t *done) {
                      exercise->title, state);
 }
 
-static void show_progress(const MagicCall *call, const Exercise *all, size_t count,
+static void show_progress(const MagicCall *call, const Listed *all, size_t count,
                           const json_t *done) {
     json_t *rows = json_array();
     size_t solved = 0;
     for (size_t i = 0; i < count; i++) {
-        solved += progress_count(done, all[i].name, "passes") > 0;
-        json_array_append_new(rows, progress_row(&all[i], done));
+        solved += progress_count(done, all[i].exercise.name, "passes") > 0;
+        json_array_append_new(rows, progress_row(&all[i].exercise, done));
     }
     char *title = mem_printf("%zu of %zu exercises solved", solved, count);
     session_display(
@@ -186,24 +191,26 @@ Failure *magic_progress(const MagicCall *call) {
         return failure_new(FAIL_USAGE_ERROR, call->place, "%%progress takes no arguments");
     json_t *done = NULL, *names = catalogue_names();
     Failure *failure = progress_read(&done);
-    Exercise *all = mem_alloc((json_object_size(names) + 1) * sizeof *all);
+    Listed *all = mem_alloc((json_object_size(names) + 1) * sizeof *all);
     size_t count = 0;
     for (void *at = json_object_iter(names); at && !failure;
          at = json_object_iter_next(names, at)) {
-        Failure *unreadable = catalogue_find(json_object_iter_key(at), NO_PLACE, &all[count]);
+        const char *name = json_object_iter_key(at);
+        Failure *unreadable = catalogue_find(name, NO_PLACE, &all[count].exercise);
         if (unreadable) {
             session_notice(call->session, "One exercise is left out. %s.",
                            buf_text(&unreadable->evalue));
-            exercise_free(&all[count]);
+            exercise_free(&all[count].exercise);
+        } else {
+            all[count++].place = catalogue_place_in_lesson(name);
         }
-        count += !unreadable;
         failure_free(unreadable);
     }
     qsort(all, count, sizeof *all, by_lesson);
     if (!failure)
         show_progress(call, all, count, done);
     for (size_t i = 0; i < count; i++)
-        exercise_free(&all[i]);
+        exercise_free(&all[i].exercise);
     free(all);
     json_decref(names);
     json_decref(done);
