@@ -56,6 +56,11 @@ def check_saved_profiles(notebook):
     assert "cannot read absent.warpbook.json" in notebook.ok("!ncu -i absent.ncu-rep").stdout
     (notebook.folder / "new.warpbook.json").write_text('{"version": 2}')
     assert "not a profile of version 1" in notebook.ok("!nsys stats new").stdout
+    saved = (notebook.folder / "report1.warpbook.json").read_text()
+    for field, value in ("count", "1e300"), ("bytes", "-1"), ("ms", '"NaN"'), ("stream", "1e19"):
+        damaged = re.sub(rf'"{field}":[^,}}]*', f'"{field}":{value}', saved)
+        (notebook.folder / "odd.warpbook.json").write_text(damaged)
+        assert f'damaged: its "{field}"' in notebook.ok("!nsys stats odd").stdout
 
 
 def check_counts(notebook):

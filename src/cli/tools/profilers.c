@@ -4,11 +4,13 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/protocol/report.h"
 #include "common/show/view.h"
 #include "notebook/views/views.h"
 
 #include <errno.h>
 #include <regex.h>
+#include <stdint.h>
 
 // Not NVIDIA's endings, since Nsight could not open these files.
 #define SAVED_ENDING ".warpbook.json"
@@ -54,10 +56,42 @@ static void save(Command *command, const char *name, json_t *reports) {
     json_decref(saved);
 }
 
+// The views keep these in 32 bits. The card's are those that card_from reads.
+#define NARROW_FIELDS                                                                              \
+    "threads registers shared_bytes resident major minor multiprocessors clock_mhz l2_cache "      \
+    "bandwidth_gb_s max_threads_per_multiprocessor max_blocks_per_multiprocessor "                 \
+    "registers_per_multiprocessor shared_per_multiprocessor reserved_shared_per_block"
+#define AS_WORD(name) #name " "
+#define WIDE_FIELDS REPORT_COUNTERS(AS_WORD) "count bytes blocks ms"
+
+static bool is_absurd(const char *field, const json_t *value) {
+    static const double largest = 1e18;
+    // A GPU's clock is only roughly the host's, so its work may seem to start before the program.
+    static const double earliest_ms = -1000;
+    size_t length = strlen(field);
+    bool is_narrow = text_among(field, length, NARROW_FIELDS);
+    if (!json_is_number(value))
+        return is_narrow || text_among(field, length, WIDE_FIELDS) || text_ends(field, "_ms");
+    double number = json_number_value(value);
+    return number < (text_among(field, length, "start_ms end_ms") ? earliest_ms : 0) ||
+           number > (is_narrow ? INT32_MAX : largest);
+}
+
+// The first field within `value` that holds what no run could give, or NULL.
+static const char *absurd_field(const char *field, json_t *value) {
+    const char *found = is_absurd(field, value) ? field : NULL;
+    for (size_t i = 0; i < json_array_size(value) && !found; i++)
+        found = absurd_field(field, json_array_get(value, i));
+    for (void *at = json_object_iter(value); at && !found; at = json_object_iter_next(value, at))
+        found = absurd_field(json_object_iter_key(at), json_object_iter_value(at));
+    return found;
+}
+
 static bool load(Command *command, const char *name, Run *run) {
     const char *path = saved_path(command, name);
     json_error_t error;
     json_t *saved = json_load_file(path, 0, &error);
+    const char *absurd = absurd_field("", saved);
     *run = (Run){0};
     if (!saved)
         run->status = command_refuse(command, "cannot read %s, where it would have saved %s: %s",
@@ -65,6 +99,11 @@ static bool load(Command *command, const char *name, Run *run) {
     else if (view_number(saved, "version") != SAVED_VERSION)
         run->status =
             command_refuse(command, "%s is not a profile of version %d", path, SAVED_VERSION);
+    else if (absurd)
+        run->status = command_refuse(command,
+                                     "%s is damaged: its \"%s\" is negative, far too large or no "
+                                     "number. Profile the program again",
+                                     path, absurd);
     else
         run->reports = json_incref(json_object_get(saved, "reports"));
     json_decref(saved);
