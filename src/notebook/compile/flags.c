@@ -14,6 +14,7 @@ typedef enum {
     HOST,
     LIBRARY,
     DEVICE,
+    ASSEMBLER,
     RELOCATABLE,
     HARMLESS,
     DROPPED
@@ -35,7 +36,8 @@ static const struct {
      "--maxrregcount",
      DEVICE, true},
     {"-use_fast_math --use_fast_math", DEVICE, false},
-    {"-O --optimize -Xptxas --ptxas-options -L --library-path", HARMLESS, true},
+    {"-Xptxas --ptxas-options", ASSEMBLER, true},
+    {"-O --optimize -L --library-path", HARMLESS, true},
     {"-rdc --relocatable-device-code", RELOCATABLE, true},
     {"-o --output-file -cudart --cudart", DROPPED, true},
     {"-g -G -w -m64 -run --run -lineinfo --generate-line-info -Wno-deprecated-gpu-targets "
@@ -72,6 +74,17 @@ static bool is_usual_for_host(const char *options) {
     return true;
 }
 
+// Of ptxas's options, as in "-v,-maxrregcount=32", only the limit on registers shows in a cell.
+static void take_register_limit(Flags *flags) {
+    const char *at = strstr(flags->for_ptxas, "-maxrregcount");
+    if (!at)
+        return;
+    at += strlen("-maxrregcount");
+    at += strspn(at, "=, ");
+    VEC_PUSH(&flags->for_nvrtc,
+             arena_printf(&flags->arena, "-maxrregcount=%.*s", (int)strcspn(at, ", "), at));
+}
+
 // Returns whether nvcc, if it is used, should be given the flag too.
 static bool apply(Flags *flags, Meaning meaning, const char *name, const char *value) {
     bool handled = true;
@@ -101,6 +114,9 @@ static bool apply(Flags *flags, Meaning meaning, const char *name, const char *v
         VEC_PUSH(&flags->for_nvrtc,
                  arena_printf(&flags->arena, "%s%s%s", name, *value ? "=" : "", value));
         break;
+    case ASSEMBLER:
+        flags->for_ptxas = arena_printf(&flags->arena, "%s,%s", flags->for_ptxas, value);
+        break;
     case RELOCATABLE: // NVRTC has one file, and finds out for itself
         if (text_equal(value, "true"))
             VEC_PUSH(&flags->for_nvcc, NVCC_RELOCATABLE);
@@ -114,7 +130,7 @@ static bool apply(Flags *flags, Meaning meaning, const char *name, const char *v
 }
 
 void flags_read(const char *const *words, Flags *flags) {
-    *flags = (Flags){0};
+    *flags = (Flags){.for_ptxas = ""};
     for (const char *const *at = words; at && *at; at++) {
         const char *const *first = at, *name = "", *value = "";
         int row = find(&at, &name, &value, &flags->arena);
@@ -124,6 +140,7 @@ void flags_read(const char *const *words, Flags *flags) {
             for (; first <= at; first++)
                 VEC_PUSH(&flags->for_nvcc, *first);
     }
+    take_register_limit(flags);
     VEC_PUSH(&flags->folders, NULL);
     VEC_PUSH(&flags->for_nvrtc, NULL);
     VEC_PUSH(&flags->for_nvcc, NULL);

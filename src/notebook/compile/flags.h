@@ -12,9 +12,10 @@ typedef struct {
     Buf defines;     // as #define lines
     Command folders; // of headers
     Command for_nvrtc;
-    Command for_nvcc;  // all but those that choose the card, the output or CUDA's libraries
-    const char *arch;  // the card that was asked for, or NULL
-    const char *other; // the first flag that only nvcc itself can honour, or NULL
+    Command for_nvcc;      // all but those that choose the card, the output or CUDA's libraries
+    const char *for_ptxas; // between commas
+    const char *arch;      // the card that was asked for, or NULL
+    const char *other;     // the first flag that only nvcc itself can honour, or NULL
     bool debugging, openmp, cxx20;
 } Flags;
 
