@@ -195,11 +195,11 @@ static const Token *skip_roomless(const Token *at) {
         return at + (token_is(at, ";") ? 1 : 2);
     bool is_roomless = token_among(at, "static typedef using"), is_initialised = false;
     for (; at->kind != TOKEN_END && !token_among(at, "; { }"); at = token_skip(at)) {
-        if (token_among(at, "virtual alignas __align__ __attribute__"))
+        if (token_among(at, "virtual alignas __align__ __attribute__") ||
+            (token_is(at, "(") && token_is(at + 1, "*") && !is_initialised))
             return NULL;
         is_initialised |= token_is(at, "=");
-        is_roomless |= token_is(at, "operator") ||
-                       (token_is(at, "(") && !token_is(at + 1, "*") && !is_initialised);
+        is_roomless |= token_is(at, "operator") || (token_is(at, "(") && !is_initialised);
     }
     return is_roomless && at->kind != TOKEN_END ? token_skip(at) : NULL;
 }
