@@ -192,6 +192,56 @@ def test_the_failing_case_of_a_check(notebook):
     cell = notebook.fails("%%watch\n%check add_matrices", "CheckFailed")
     assert rows(cell, "i") and rows(cell, "fails")
 
+    notebook.ok(
+        "__global__ void add_matrices(float *c, const float *a, const float *b, int side) {\n"
+        "    int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 8 + threadIdx.y;\n"
+        "    int i = y * side + x;\n"
+        "    if (x < side && y < side) c[i] = a[i] + b[i] * (y != 11);\n"
+        "}"
+    )
+    cell = notebook.fails("%%watch\n%check add_matrices", "CheckFailed")
+    assert "warp 3 of block (0, 1)" in cell.text and "which wrote c(11, 0)" in cell.text
+    assert rows(cell, "y") == [["11"] * 32]
+
+
+def test_the_warp_that_the_error_names(notebook):
+    notebook.ok(
+        "__device__ int next;\n"
+        "__global__ void claim(int *v) {\n"
+        "    int t = blockIdx.x * 64 + threadIdx.x, was = v[t];\n"
+        "    v[t] = was + 1;\n"
+        "    int turn = t == 165 ? atomicAdd(&next, 1) : 0;\n"
+        "    assert(turn != 0 || t != 165 || was != 0);\n"
+        "}\nint v[192];"
+    )
+    cell = notebook.fails("%%watch\nclaim<<<3, 64>>>(v);", "AssertionFailed")
+    assert "warp 1 of block 2" in cell.text and "lane 5 is thread 37 of block 2" in cell.text
+    assert rows(cell, "was") == [["0"] * 32] and rows(cell, "turn") == [["0"] * 32]
+    assert rows(cell, "fails") == [each_lane(lambda lane: "✗", lambda lane: lane == 5)]
+    cell = notebook.fails("%%watch --warp 0\nclaim<<<2, 64>>>(v + 90);", "OutOfBounds")
+    assert "warp 0 of block 0" in cell.text and "shown because" not in cell.text
+
+
+@pytest.mark.sim_only
+def test_a_later_launch_and_a_race(notebook):
+    cell = notebook.fails(
+        "%%watch\n__global__ void bump(int *v, int from) { v[from + threadIdx.x] += 1; }\n"
+        "int w[100]; for (int from = 0; from < 60; from += 20) bump<<<1, 64>>>(w, from);",
+        "OutOfBounds",
+    )
+    assert "launch number 3" in cell.text and cell.text.count("ran it") == 1
+    assert rows(cell, "fails") == [each_lane(lambda lane: "✗", lambda lane: lane >= 28)]
+
+    cell = notebook.fails(
+        "%%watch\n__global__ void race(int *v) {\n"
+        "    v[threadIdx.x] += 1;\n"
+        "    if (threadIdx.x / 2 == 20) v[70] = threadIdx.x;\n"
+        "}\nint u[80]; race<<<1, 64>>>(u);",
+        "DataRace",
+    )
+    assert "warp 1 of block 0" in cell.text and rows(cell, "v[lane+32]") == [["1"] * 32]
+    assert notebook.ok("u[40]").result == "1"  # and not 2, for having run twice
+
 
 @pytest.mark.needs_nvcc
 def test_a_program_that_nvcc_builds(notebook):

@@ -28,6 +28,8 @@ typedef struct {
     const CheckLaunch *call;
     VEC(const SimSite *) excused; // branches
     Failure *failure;
+    uint64_t block; // of the thread that the failure names
+    unsigned thread;
 } Bypass;
 
 static bool strict;
@@ -192,8 +194,11 @@ static void on_barrier(void *self, const SimEvent *event, const uint32_t *arrive
     Bypass *bypass = self;
     for (unsigned thread = 0; thread < event->block->threads && !bypass->failure; thread++)
         if (!(arrived[thread / SIM_WARP_SIZE] >> thread % SIM_WARP_SIZE & 1) &&
-            !is_excused(bypass, event, arrived, thread))
+            !is_excused(bypass, event, arrived, thread)) {
             bypass->failure = explain(bypass->call, event, arrived, thread);
+            bypass->block = event->block->index;
+            bypass->thread = thread;
+        }
     ((BlockState *)event->state)->forks.count = 0;
 }
 
@@ -201,7 +206,7 @@ static void on_barrier(void *self, const SimEvent *event, const uint32_t *arrive
 static void finish(void *self, CheckOutcome *outcome) {
     Bypass *bypass = self;
     if (bypass->failure && !outcome->fatal && !outcome->deferred.count)
-        VEC_PUSH(&outcome->deferred, bypass->failure);
+        check_defer(outcome, bypass->failure, bypass->block, bypass->thread);
     else
         failure_free(bypass->failure);
     free((void *)bypass->excused.at);

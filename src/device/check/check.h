@@ -65,12 +65,30 @@ typedef struct {
     double share;      // of the card's multiprocessors that it keeps busy, up to 1
 } Estimate;
 
+// The thread that an error names.
+typedef struct {
+    bool is_known;
+    uint64_t block;
+    unsigned thread;
+} Culprit;
+
 // The caller owns all of it: take what you want, leaving NULL, and call simulate_outcome_free.
 typedef struct {
     Failure *fatal;          // the launch was cut short: for host_fail
     VEC(Failure *) deferred; // races and unwritten reads, each once in a cell: for host_defer
     VEC(char *) notices;     // each once in a cell: for host_notice
     json_t *row;             // NULL, or fields for the launch's row in the report
+    Culprit culprit;         // of `fatal`, or else of the first of `deferred`
     SimTotals totals;
     Estimate estimate;
 } CheckOutcome;
+
+static inline void check_defer(CheckOutcome *outcome, Failure *failure, uint64_t block,
+                               unsigned thread) {
+    if (!outcome->deferred.count)
+        outcome->culprit = (Culprit){true, block, thread};
+    VEC_PUSH(&outcome->deferred, failure);
+}
+
+// Unknown if there is no fault, or it is no thread's doing.
+Culprit check_culprit(const CheckLaunch *call, const SimFault *fault);

@@ -297,3 +297,11 @@ Failure *explain_fault(const CheckLaunch *call, const SimFault *fault) {
     words_finish(failure, call);
     return failure;
 }
+
+Culprit check_culprit(const CheckLaunch *call, const SimFault *fault) {
+    if (!fault || fault->kind == SIM_FAULT_INTERRUPTED || fault->kind == SIM_FAULT_UNSUPPORTED ||
+        fault->kind == SIM_FAULT_OUT_OF_MEMORY)
+        return (Culprit){0};
+    return (Culprit){true, sim_index(fault->block, call->launch.grid),
+                     (unsigned)sim_index(fault->thread, call->launch.block)};
+}

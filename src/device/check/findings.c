@@ -105,8 +105,9 @@ static void add_failure(const CheckLaunch *call, const Findings *findings, const
         return;
     // One missing barrier can spoil several arrays that a single line reads.
     Place read = (step->kind == SIM_READ ? step : finding->first.step)->place;
+    Side writer = step->kind == SIM_READ ? finding->first : finding->second;
     if (first_time("race", read, call))
-        VEC_PUSH(&outcome->deferred, explain_race(call, findings, finding));
+        check_defer(outcome, explain_race(call, findings, finding), writer.block, writer.thread);
 }
 
 // ---- Unset values
@@ -119,6 +120,11 @@ static bool has_same_cause(const UnsetUse *a, const UnsetUse *b) {
                           : source_same_line(a->made, b->made);
 }
 
+// An error names the thread that came by the value, but for a variable the one that used it.
+static unsigned named_thread(const UnsetUse *use) {
+    return use->origin.kind == SIM_FROM_VARIABLE ? use->thread : use->origin.thread;
+}
+
 static void add_unset_failure(const CheckLaunch *call, const Findings *findings,
                               const UnsetUse *use, CheckOutcome *outcome) {
     Name name = {{0}};
@@ -126,7 +132,7 @@ static void add_unset_failure(const CheckLaunch *call, const Findings *findings,
         name = words_variable(call, &use->region, use->made, use->origin.size).name;
     if (outcome->deferred.count < MAX_FAILURES &&
         first_time(phrase("unset %s", name.text).text, use->made, call))
-        VEC_PUSH(&outcome->deferred, explain_unset(call, findings, use));
+        check_defer(outcome, explain_unset(call, findings, use), use->block, named_thread(use));
 }
 
 // Returns whether any was a mistake.
@@ -156,6 +162,7 @@ void findings_trace_fault(const CheckLaunch *call, const Findings *findings,
         if (use->origin.kind == SIM_FROM_DIVISION && use->use == SIM_USE_ADDRESS) {
             failure_free(outcome->fatal);
             outcome->fatal = explain_unset(call, findings, use);
+            outcome->culprit = (Culprit){true, use->block, named_thread(use)};
             return;
         }
     }
@@ -233,7 +240,8 @@ void findings_judge(const CheckLaunch *call, const Findings *findings, CheckOutc
     if (!any_mistake)
         any_mistake = judge_uses(call, findings, outcome);
     else if (first_time("mask", findings->outsiders.place, call))
-        VEC_PUSH(&outcome->deferred, explain_outsiders(call, findings));
+        check_defer(outcome, explain_outsiders(call, findings), findings->outsiders.block,
+                    findings->outsiders.thread);
     for (size_t i = 0; i < findings->all.count; i++) {
         if (!is_mistake(race_rules_judge(findings, findings->all.at[i])))
             continue;

@@ -15,7 +15,6 @@ typedef struct {
     Story story;
     Follower follower;
     uint64_t block;
-    bool no_such_warp;
     bool (*wants)(const char *variable); // whether to show it
     VEC(OpenLoop) loops;
     const Op *op;   // that the warp is running

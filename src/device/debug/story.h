@@ -62,8 +62,10 @@ typedef struct {
     const CheckLaunch *call;
     SimDim block;
     unsigned warp, lane_count;
-    Entry whole; // as a round
-    bool cut;    // it was too long to record
+    Phrase remark;   // on the choice of warp; may be empty
+    uint32_t marked; // the lane that the remark is about, as a bit
+    Entry whole;     // as a round
+    bool cut;        // it was too long to record
 } Story;
 
 void story_draw(View *view, const Story *story, size_t most_bytes);

@@ -18,6 +18,11 @@ enum {
     LONGEST_LABEL = 28,
     LONGEST_LINE = 160,
     ARROWS_HEIGHT = 36,
+    PAGE_PIXELS = 812,   // that JupyterLab leaves for an output, in a window of 1,024
+    NARROWEST_CELL = 20, // pixels
+    ROOMY_CELL = 30,     // the most that a cell of a crowded table gets, in a wider window
+    LINE_PIXELS = 13,
+    WIDEST_LABEL = 14, // characters on a line, in a crowded table
 };
 
 #define TINT_VALUE "rgba(59,142,222,.36)"
@@ -26,8 +31,8 @@ enum {
 #define TINT_NO "rgba(232,135,30,.3)"
 #define TINT_FAULT "rgba(229,83,75,.4)"
 #define LEGEND "Time runs down, and each column is one thread, or lane. "
-#define PAD "padding:2px"
-#define LABEL "padding:2px 6px;text-align:right;white-space:nowrap;overflow:hidden;" MONO
+#define SMALLEST_SCALE 0.78 // of a value and its margins, when it is set in 9 pixels
+#define LABEL "text-align:right;text-indent:0;word-break:break-all;" MONO
 #define MONO "font-family:monospace;font-size:12px;"
 #define WIDE "text-align:left;padding:2px 0;"
 
@@ -41,8 +46,10 @@ typedef struct {
     const Story *story;
     Folding folding;
     size_t most_bytes;
-    int label_width, cell_width; // in characters, as measured
-    double cell_pixels;
+    int label_width, cell_width;  // in characters, as measured
+    double widest;                // of the values, in pixels
+    unsigned columns;             // that any row has
+    double least_cell, most_cell; // in pixels, as chosen from those
 
     View view;
     size_t pictures;
@@ -122,13 +129,11 @@ static int digits_for(const DataType *type, const uint64_t *bits, uint32_t lanes
     return FEWEST_DIGITS; // they differ only by rounding
 }
 
-static void measure(Drawing *drawing, const char *text) {
-    double pixels = 5;
+static double pixels_of(const char *text) {
+    double pixels = 2;
     for (const char *at = text; *at; at++)
-        pixels += strchr(".,-", *at) ? 3.8 : (*at & 0xc0) == 0x80 ? 0 : 6.5;
-    drawing->cell_pixels = fmax(drawing->cell_pixels, pixels);
-    if (characters(text) > drawing->cell_width)
-        drawing->cell_width = characters(text);
+        pixels += strchr(".,-", *at) ? 3.6 : (*at & 0xc0) == 0x80 ? 0 : 6.8;
+    return pixels;
 }
 
 static void write_padded(Buf *out, const char *text, int width) {
@@ -147,13 +152,36 @@ static unsigned run_length(const Row *row, unsigned first) {
     return !cell->tint || end - first >= 4 ? end - first : 1;
 }
 
+// Returns the pixels that its widest value needs.
+static double measure(Drawing *drawing, const Row *row) {
+    double widest = 0;
+    for (unsigned lane = 0, length = 0; lane < row->count; lane += length) {
+        const char *text = row->cells[lane].text;
+        length = run_length(row, lane);
+        if (length > 1)
+            continue;
+        widest = fmax(widest, pixels_of(text));
+        if (characters(text) > drawing->cell_width)
+            drawing->cell_width = characters(text);
+    }
+    drawing->widest = fmax(drawing->widest, widest);
+    drawing->columns = row->count > drawing->columns ? row->count : drawing->columns;
+    return widest;
+}
+
 // Idle lanes hide the row's tint, so their grey is solid.
-static void write_cells(Drawing *drawing, const Row *row) {
+static void write_cells(Drawing *drawing, const Row *row, unsigned lines) {
     Buf *html = &drawing->view.html, *text = &drawing->view.text;
     for (unsigned lane = 0, length = 0; lane < row->count; lane += length) {
         const Cell *cell = &row->cells[lane];
         length = run_length(row, lane);
-        buf_printf(html, length > 1 ? "<td colspan=%u style='" PAD : "<td style='" PAD, length);
+        if (length > 1)
+            buf_printf(html, "<td colspan=%u style='padding:2px 0", length);
+        else if (lines > 1)
+            buf_printf(html, "<td style='padding:%upx 0 %upx", lane % lines * LINE_PIXELS,
+                       (lines - 1 - lane % lines) * LINE_PIXELS);
+        else
+            buf_puts(html, "<td style='padding:2px 0");
         if (!cell->tint && !row->is_quiet)
             buf_puts(html, ";color:#888;background:#ddd;background:var(--jp-layout-color2,#ddd)");
         else if (cell->tint && *cell->tint && strcmp(cell->tint, row->tint) != 0)
@@ -167,24 +195,33 @@ static void write_cells(Drawing *drawing, const Row *row) {
                          (int)length * (drawing->cell_width + 1) - 1);
             continue;
         }
-        measure(drawing, cell->text);
         for (unsigned i = 0; i < length; i++)
             write_padded(text, cell->tint ? cell->text : ".", drawing->cell_width);
     }
 }
 
+// Values that are a little too wide for their cells shrink with the window. Wider ones take turns
+// on several lines, so that each can reach into its neighbours' cells.
 static void write_row(Drawing *drawing, const Row *row) {
     Buf *html = &drawing->view.html;
     int width = characters(row->label.text);
     if (width > drawing->label_width)
         drawing->label_width = width < LONGEST_LABEL ? width : LONGEST_LABEL;
-    buf_printf(html, "<tr style='background:%s%s'><td style='" LABEL "'>",
-               *row->tint ? row->tint : "none", row->is_quiet ? ";opacity:.72" : "");
+    double needed = measure(drawing, row), room = drawing->least_cell;
+    unsigned lines = needed * SMALLEST_SCALE > room ? (unsigned)ceil((needed + 6) / (room + 1)) : 1;
+    double spill = lines > 1 ? ceil((needed - room) / 2) : 0;
+    buf_printf(html, "<tr style='background:%s%s", *row->tint ? row->tint : "none",
+               row->is_quiet ? ";opacity:.72" : "");
+    if (lines > 1)
+        buf_printf(html, ";text-indent:-%.0fpx", spill);
+    else if (needed > room)
+        buf_puts(html, ";font-size:9px;font-size:clamp(9px,1.1cqw,11px)");
+    buf_printf(html, "'><td style='" LABEL "padding:2px %.0fpx 2px 2px'>", fmax(6, spill + 2));
     buf_html(html, row->label.text);
     buf_puts(html, "</td>");
     write_padded(&drawing->view.text, row->label.text, drawing->label_width + 2);
     buf_puts(&drawing->view.text, " |");
-    write_cells(drawing, row);
+    write_cells(drawing, row, lines);
     buf_puts(html, "</tr>");
     buf_putc(&drawing->view.text, '\n');
 }
@@ -195,7 +232,8 @@ static Row row_of(const Drawing *drawing, const char *label, const char *tint) {
 
 static void open_wide_row(Drawing *drawing, const char *style) {
     buf_printf(&drawing->view.html,
-               "<tr style='background:none'><td colspan=%d style='" WIDE "%s'>", LANES + 1, style);
+               "<tr style='background:none'><td colspan=%u style='" WIDE "%s'>",
+               drawing->columns + 2, style);
 }
 
 static void write_remark(Drawing *drawing, const char *style, const char *words) {
@@ -264,6 +302,8 @@ static void write_test(Drawing *drawing, const Entry *entry) {
 static void write_marks(Drawing *drawing, const Entry *entry, const char *label, const char *mark,
                         const char *tint) {
     Row row = row_of(drawing, label, tint);
+    row.is_quiet = entry->kind == ENTRY_FAULT; // lanes that do not fail need not be idle
+    row.tint = row.is_quiet ? "" : tint;
     FOR_EACH_LANE(lane, entry->lanes)
         set_cell(&row.cells[lane], mark, tint);
     write_row(drawing, &row);
@@ -294,7 +334,7 @@ static void write_shuffle(Drawing *drawing, const Entry *entry) {
                  TINT_NO);
     }
     Buf *html = &drawing->view.html;
-    double pitch = ceil(drawing->cell_pixels) + 1;
+    double pitch = drawing->most_cell + 1;
     buf_printf(html,
                "<tr style='background:none'><td style='padding:0'></td>"
                "<td colspan=%u style='padding:0'>",
@@ -446,11 +486,38 @@ static void write_lanes(Drawing *drawing) {
         for (unsigned lane = 0; lane < story->lane_count; lane++) {
             SimDim at = sim_coordinates(story->warp * LANES + lane, shape);
             set_cell(&row.cells[lane], phrase("%u", (unsigned[]){lane, at.x, at.y, at.z}[i]).text,
-                     "");
+                     story->marked >> lane & 1 ? TINT_FAULT : "");
         }
         if (shown[i])
             write_row(drawing, &row);
     }
+}
+
+// Each cell is as wide as the widest value, if the page has room. If not, the table is crowded, and
+// its columns share whatever the window gives.
+static void open_table(Drawing *drawing) {
+    Buf *html = &drawing->view.html;
+    double label = 7.3 * drawing->label_width + 14, cell = ceil(drawing->widest) + 3;
+    unsigned columns = drawing->columns;
+    drawing->least_cell = drawing->most_cell = cell;
+    buf_puts(html, "<div style='overflow-x:auto;container-type:inline-size'><table style='"
+                   "table-layout:fixed;border-collapse:separate;border-spacing:1px;margin:0;"
+                   "color:inherit;font-size:11px;text-align:right;");
+    if (label + columns * (cell + 1) <= PAGE_PIXELS || !columns) {
+        buf_printf(html,
+                   "width:%dpx'><colgroup><col style='width:%.0fpx'><col span=%u "
+                   "style='width:%.0fpx'><col></colgroup>",
+                   PAGE_PIXELS, label, columns, cell);
+        return;
+    }
+    label = fmin(label, 7.3 * WIDEST_LABEL + 14);
+    drawing->least_cell = fmax(floor((PAGE_PIXELS - label) / columns) - 1, NARROWEST_CELL);
+    drawing->most_cell = fmax(fmin(cell, ROOMY_CELL), drawing->least_cell);
+    buf_printf(html,
+               "width:99%%;min-width:%.0fpx;max-width:%.0fpx'><colgroup><col "
+               "style='width:%.0fpx'><col span=%u><col style='width:1px'></colgroup>",
+               label + columns * (drawing->least_cell + 1),
+               label + columns * (drawing->most_cell + 1) + 4, label, columns);
 }
 
 static void draw(Drawing *drawing) {
@@ -464,16 +531,12 @@ static void draw(Drawing *drawing) {
     drawing->full = false;
     view_say(view, VIEW_HEADING, "`%s`, as warp %u of block %s ran it", call->name, story->warp,
              words_position(story->block, call->launch.grid).text);
+    if (*story->remark.text)
+        view_say(view, SHOW_BOX(SHOW_ORANGE), "%s", story->remark.text);
     buf_puts(&view->html, "<div style='" SHOW_QUIET "'>" LEGEND "Blue goes to a variable, purple "
                           "to memory, and grey lanes are idle.</div>");
     buf_puts(&view->text, LEGEND "A dot is an idle lane.\n");
-    double label = 7.3 * drawing->label_width + 14, cell = ceil(drawing->cell_pixels);
-    buf_printf(&view->html,
-               "<div style='overflow-x:auto'><table style='table-layout:fixed;width:%.0fpx;"
-               "border-collapse:separate;border-spacing:1px;margin:0;color:inherit;font-size:11px;"
-               "text-align:right'><colgroup><col style='width:%.0fpx'><col span=%d "
-               "style='width:%.0fpx'></colgroup>",
-               label + LANES * (cell + 1) + 2, label, LANES, cell);
+    open_table(drawing);
     write_lanes(drawing);
     write_parts(drawing, &story->whole);
     if (story->whole.parts.count > 1)

@@ -1,4 +1,6 @@
 // Chooses the launches, the warp and the variables that %%watch shows.
+//
+// Which warp goes wrong is known only afterwards, so that launch is then run again to follow it.
 #include "device/debug/watch.h"
 
 #include "common/base/text.h"
@@ -11,15 +13,25 @@ enum {
     MOST_KERNELS = 4, // in a cell
     CELL_BYTES = 170 * 1000,
     LEAST_BYTES = 20 * 1000,
+    MOST_RERUNS = 16,        // in a cell
+    COPIED_BYTES = 1 << 30,  // likewise
+    SMALL_THREADS = 1 << 16, // a GPU's launch of no more is searched whole for a mistake
 };
 
 typedef struct {
     const json_t *request; // the option "watch"
-    json_t *met; // the full names of the kernels that have been drawn or passed over, as keys
-    size_t kernel_count, bytes;
+    json_t *met;           // the full name of each kernel that has been launched, and how often
+    json_t *drawn;         // the bytes of each story, by its row in the report
+    size_t bytes;          // of them all
     json_t *seen; // the names of the kernels launched and of the variables written, as keys
     bool filters; // some of the names given are not those of kernels
     bool left_out;
+
+    bool seeks_mistakes; // since no warp was asked for
+    size_t reruns, allowance;
+    bool has_culprit;   // an error's warp has been drawn
+    WrongElement wrong; // its size is 0 if there is none
+    uint64_t nearest;   // to that, of all the writes so far
 } CellState;
 
 static CellState cell;
@@ -68,40 +80,35 @@ static Phrase plain_name(const char *kernel) {
     return colon ? phrase("%s", colon + 1) : name;
 }
 
-// ---- One launch
+// ---- One story
 
-static uint64_t next_block(void *self, uint64_t from) {
-    const Narrator *narrator = self;
-    return from <= narrator->block ? narrator->block : SIM_NO_BLOCK;
+// NULL if the kernel was built without its variables' names.
+static Narrator *narrator_create(const CheckLaunch *call, uint64_t block, unsigned warp) {
+    Symbols *symbols = symbols_read(call);
+    if (!symbols)
+        return NULL;
+    uint64_t threads = sim_volume(call->launch.block) - (uint64_t)warp * LANES;
+    Narrator *narrator = mem_alloc(sizeof *narrator);
+    narrator->story = (Story){.call = call,
+                              .block = sim_coordinates(block, call->launch.grid),
+                              .warp = warp,
+                              .lane_count = threads < LANES ? (unsigned)threads : LANES};
+    narrator->follower = (Follower){.call = call, .symbols = symbols};
+    narrator->block = block;
+    narrator->wants = wants;
+    return narrator;
 }
 
-static bool enough(void *self) {
-    return ((Narrator *)self)->story.cut;
-}
-
-// The story is worth most when the launch has failed, so it is reported even then.
-static void finish(void *self, CheckOutcome *outcome) {
-    Narrator *narrator = self;
-    const SimLaunch *launch = &narrator->story.call->launch;
+static void narrator_end(Narrator *narrator, bool has_failed) {
     for (size_t i = 0; i < narrator->loops.count; i++)
-        narrator->loops.at[i].entry->is_unfinished = narrator->story.cut || outcome->fatal;
+        narrator->loops.at[i].entry->is_unfinished = narrator->story.cut || has_failed;
     while (narrator->loops.count)
         rounds_close_loop(narrator);
-    View view = {0};
-    if (narrator->no_such_warp)
-        view_say(&view, SHOW_BOX(SHOW_ORANGE),
-                 "This launch has no such warp, so another is shown. It has %s of %s.",
-                 phrase_size(sim_volume(launch->grid), "block").text,
-                 phrase_size((sim_volume(launch->block) + LANES - 1) / LANES, "warp").text);
-    story_draw(&view, &narrator->story, CELL_BYTES - cell.bytes);
-    cell.bytes += view.html.length + view.text.length;
-    if (!outcome->row)
-        outcome->row = json_object();
-    json_object_set_new(outcome->row, "trace",
-                        json_pack("{so so}", "html", text_json(view.html.data, view.html.length),
-                                  "text", text_json(view.text.data, view.text.length)));
-    buf_free(&view.html);
-    buf_free(&view.text);
+}
+
+static void narrator_destroy(Narrator *narrator) {
+    if (!narrator)
+        return;
     rounds_free_parts(narrator, &narrator->story.whole);
     free(narrator->loops.at);
     follow_free(&narrator->follower);
@@ -111,70 +118,177 @@ static void finish(void *self, CheckOutcome *outcome) {
     free(narrator);
 }
 
-static void choose_warp(Narrator *narrator, const SimLaunch *launch) {
-    Story *story = &narrator->story;
-    uint64_t at[3], threads = sim_volume(launch->block);
+static Narrator *follow_the_warp_asked_for(const CheckLaunch *call) {
+    const SimLaunch *launch = &call->launch;
+    uint64_t at[3], warps = (sim_volume(launch->block) + LANES - 1) / LANES;
     uint64_t warp = (uint64_t)json_integer_value(json_object_get(cell.request, "warp"));
     for (size_t i = 0; i < COUNT_OF(at); i++)
         at[i] =
             (uint64_t)json_integer_value(json_array_get(json_object_get(cell.request, "block"), i));
     bool has_block = at[0] < launch->grid.x && at[1] < launch->grid.y && at[2] < launch->grid.z;
-    bool has_warp = warp < (threads + LANES - 1) / LANES;
-    narrator->no_such_warp = !has_block || !has_warp;
-    if (has_block)
-        story->block = (SimDim){(unsigned)at[0], (unsigned)at[1], (unsigned)at[2]};
-    story->warp = has_warp ? (unsigned)warp : 0;
-    threads -= (uint64_t)story->warp * LANES;
-    story->lane_count = threads < LANES ? (unsigned)threads : LANES;
-    narrator->block = sim_index(story->block, launch->grid);
+    SimDim block = {(unsigned)at[0], (unsigned)at[1], (unsigned)at[2]};
+    Narrator *narrator = narrator_create(call, has_block ? sim_index(block, launch->grid) : 0,
+                                         warp < warps ? (unsigned)warp : 0);
+    if (narrator && (!has_block || warp >= warps))
+        narrator->story.remark = phrase(
+            "This launch has no such warp, so another is shown. It has %s of %s.",
+            phrase_size(sim_volume(launch->grid), "block").text, phrase_size(warps, "warp").text);
+    return narrator;
+}
+
+// A story takes the place of any that is in its launch's row of the report.
+static void draw(const Story *story, CheckOutcome *outcome) {
+    const SimLaunch *launch = &story->call->launch;
+    SimDim grid = launch->grid, block = launch->block;
+    Phrase row = phrase("%u %u %u %u %u %u %zu %s", grid.x, grid.y, grid.z, block.x, block.y,
+                        block.z, launch->dynamic_shared_bytes, story->call->name);
+    cell.bytes -= (size_t)json_integer_value(json_object_get(cell.drawn, row.text));
+    if (cell.bytes > CELL_BYTES)
+        return;
+    View view = {0};
+    story_draw(&view, story,
+               cell.bytes + LEAST_BYTES < CELL_BYTES ? CELL_BYTES - cell.bytes : LEAST_BYTES);
+    size_t bytes = view.html.length + view.text.length;
+    cell.bytes += bytes;
+    json_object_set_new_nocheck(cell.drawn, row.text, json_integer((json_int_t)bytes));
+    if (!outcome->row)
+        outcome->row = json_object();
+    json_object_set_new(outcome->row, "trace",
+                        json_pack("{so so}", "html", text_json(view.html.data, view.html.length),
+                                  "text", text_json(view.text.data, view.text.length)));
+    buf_free(&view.html);
+    buf_free(&view.text);
+}
+
+// ---- One launch
+
+typedef struct {
+    const CheckLaunch *call;
+    json_int_t number;  // among its kernel's launches, from 1
+    Narrator *narrator; // or NULL
+    Rerun *rerun;       // or NULL
+} Watch;
+
+// Returns whether the story is now that of the thread's warp. If not, it says where to look.
+static bool follow(Watch *watch, Culprit who, const char *reason) {
+    const CheckLaunch *call = watch->call;
+    Narrator *narrator = watch->narrator;
+    unsigned warp = who.thread / LANES;
+    SimDim block = sim_coordinates(who.block, call->launch.grid);
+    Phrase thread = words_thread(call, sim_coordinates(who.thread, call->launch.block), block);
+    if (!narrator || narrator->block != who.block || narrator->story.warp != warp) {
+        Narrator *other = watch->rerun ? narrator_create(call, who.block, warp) : NULL;
+        if (!other && narrator)
+            narrator->story.remark = phrase(
+                "The error names %s. To see its warp, use `%%%%watch --block %u,%u,%u --warp %u`.",
+                thread.text, block.x, block.y, block.z, warp);
+        if (!other)
+            return false;
+        cell.reruns++;
+        SimObserver events = narrator_events(other);
+        SimFault *fault = rerun_observe(watch->rerun, &events, who.block, who.block);
+        narrator_end(other, fault != NULL);
+        Culprit now = check_culprit(call, fault);
+        bool was_cut_off = fault && (!now.is_known || now.block != who.block);
+        sim_fault_free(fault);
+        narrator_destroy(was_cut_off ? other : narrator);
+        if (was_cut_off)
+            return false;
+        watch->narrator = narrator = other;
+    }
+    narrator->story.marked = 1U << who.thread % LANES;
+    narrator->story.remark = phrase(
+        "This warp is shown because lane %u is %s, %s.%s", who.thread % LANES, thread.text, reason,
+        watch->number > 1 ? phrase(" This is the kernel's launch number %lld.", watch->number).text
+                          : "");
+    return true;
+}
+
+static void follow_the_writer(Watch *watch) {
+    cell.reruns++;
+    Writer writer = writer_find(watch->rerun, watch->call, &cell.wrong);
+    if (!writer.thread.is_known || writer.distance > cell.nearest)
+        return;
+    cell.nearest = writer.distance;
+    follow(watch, writer.thread,
+           phrase(writer.distance ? "which came nearest to writing %s, the first wrong element"
+                                  : "which wrote %s, the first wrong element",
+                  cell.wrong.name.text)
+               .text);
+}
+
+// The story is worth most when the launch has failed, so it is reported even then.
+static void finish(void *self, CheckOutcome *outcome) {
+    Watch *watch = self;
+    if (watch->narrator)
+        narrator_end(watch->narrator, outcome->fatal != NULL);
+    if (cell.seeks_mistakes && outcome->culprit.is_known && (outcome->fatal || !cell.has_culprit))
+        cell.has_culprit |= follow(watch, outcome->culprit, "which the error names");
+    else if (watch->rerun && cell.wrong.size && !outcome->fatal && cell.reruns < MOST_RERUNS)
+        follow_the_writer(watch);
+    if (watch->narrator)
+        draw(&watch->narrator->story, outcome);
+    narrator_destroy(watch->narrator);
+    rerun_free(watch->rerun);
+    free(watch);
+}
+
+static uint64_t next_block(void *self, uint64_t from) {
+    const Narrator *narrator = ((const Watch *)self)->narrator;
+    return narrator && from <= narrator->block ? narrator->block : SIM_NO_BLOCK;
+}
+
+static bool enough(void *self) {
+    const Narrator *narrator = ((const Watch *)self)->narrator;
+    return !narrator || narrator->story.cut;
 }
 
 bool watch_wanted(const char *kernel) {
     return cell.request && !cell.left_out && !json_object_get(cell.met, kernel);
 }
 
-static bool start_story(const CheckLaunch *call, Observer *observer) {
+void watch_seek_writer(const WrongElement *wrong) {
+    cell.wrong = *wrong;
+}
+
+static bool is_chosen(const CheckLaunch *call) {
     if (!words_kernel_place(call).source)
         return false;
     size_t kernels = count_kernels_asked_for(call->launch.module->program);
     note_seen(plain_name(call->name).text);
     if (kernels && !is_asked_for(plain_name(call->name).text))
         return false;
-    cell.left_out = cell.kernel_count == MOST_KERNELS || cell.bytes + LEAST_BYTES > CELL_BYTES;
-    Symbols *symbols = cell.left_out ? NULL : symbols_read(call);
-    if (!symbols)
-        return false;
-    cell.kernel_count++;
-    Narrator *narrator = mem_alloc(sizeof *narrator);
-    narrator->story.call = call;
-    narrator->follower = (Follower){.call = call, .symbols = symbols};
-    narrator->wants = wants;
     cell.filters = json_array_size(json_object_get(cell.request, "names")) > kernels;
-    choose_warp(narrator, &call->launch);
-    SimObserver events = narrator_events(narrator);
-    *observer =
-        (Observer){events, narrator, next_block, enough, .is_shown = true, .finish = finish};
     return true;
 }
 
-static uint64_t no_block(void *self, uint64_t from) {
-    (void)self, (void)from;
-    return SIM_NO_BLOCK;
-}
-
-static void finish_nothing(void *self, CheckOutcome *outcome) {
-    (void)self, (void)outcome;
-}
-
-// A GPU's launch that was copied for us, and turns out not to be wanted, need not be run through.
+// A GPU's launch that was copied for us need not be run through, unless to find a mistake.
 static bool start(const CheckLaunch *call, Observer *observer) {
-    if (call->bounds_only || !watch_wanted(call->name))
+    if (call->bounds_only || !cell.request)
         return false;
-    json_object_set_new(cell.met, call->name, json_true());
-    if (start_story(call, observer))
-        return true;
-    *observer = (Observer){.next_block = no_block, .is_shown = true, .finish = finish_nothing};
-    return call->rehearsal;
+    bool is_first = watch_wanted(call->name), chosen = is_chosen(call);
+    Watch *watch = mem_alloc(sizeof *watch);
+    watch->call = call;
+    watch->number = json_integer_value(json_object_get(cell.met, call->name)) + 1;
+    json_object_set_new(cell.met, call->name, json_integer(watch->number));
+    if (is_first && chosen) {
+        cell.left_out =
+            json_object_size(cell.drawn) >= MOST_KERNELS || cell.bytes + LEAST_BYTES > CELL_BYTES;
+        watch->narrator = cell.left_out ? NULL : follow_the_warp_asked_for(call);
+    }
+    if (chosen && cell.seeks_mistakes && !call->repeats)
+        watch->rerun = rerun_prepare(call, &cell.allowance);
+    *observer = (Observer){.self = watch, .finish = finish};
+    if (watch->narrator || (is_first && call->rehearsal)) {
+        bool is_searched =
+            call->rehearsal && chosen && cell.seeks_mistakes &&
+            sim_volume(call->launch.grid) <= SMALL_THREADS / sim_volume(call->launch.block);
+        observer->events = watch->narrator ? narrator_events(watch->narrator) : (SimObserver){0};
+        observer->next_block = next_block;
+        observer->enough = enough;
+        observer->is_shown = !is_searched;
+    }
+    return true;
 }
 
 // ---- A cell
@@ -182,16 +296,22 @@ static bool start(const CheckLaunch *call, Observer *observer) {
 static void cell_begin(const json_t *options) {
     json_decref(cell.seen);
     json_decref(cell.met);
-    cell = (CellState){.request = json_object_get(options, "watch")};
-    cell.seen = cell.request ? json_object() : NULL;
-    cell.met = cell.request ? json_object() : NULL;
+    json_decref(cell.drawn);
+    const json_t *request = json_object_get(options, "watch");
+    cell = (CellState){.request = request, .allowance = COPIED_BYTES, .nearest = UINT64_MAX};
+    if (!request)
+        return;
+    cell.seen = json_object();
+    cell.met = json_object();
+    cell.drawn = json_object();
+    cell.seeks_mistakes = !json_object_get(request, "block") && !json_object_get(request, "warp");
 }
 
 static char *cell_end(void) {
     Buf notice = {0};
     const json_t *names = json_object_get(cell.request, "names"), *unused = NULL;
     const char *name = NULL;
-    for (size_t i = 0; i < json_array_size(names) && cell.kernel_count && !notice.length; i++) {
+    for (size_t i = 0; i < json_array_size(names) && cell.bytes && !notice.length; i++) {
         if (json_object_get(cell.seen, name = json_string_value(json_array_get(names, i))))
             continue;
         buf_printf(&notice, "The warp gave no value to anything called %s. It has", name);

@@ -14,10 +14,11 @@
 #include "device/runtime/repeats.h"
 #include "device/timing/timer.h"
 
-// Everyone who may watch a launch. A new observer needs only a place here. They finish last first.
-static const ObserverKind *const kinds[] = {&recorder_kind, &bypass_kind,   &work_kind,
-                                            &checker_kind,  &timer_kind,    &observation_kind,
-                                            &watch_kind,    &debugger_kind, &first_nan_kind};
+// Everyone who may watch a launch. A new observer needs only a place here. They finish last first,
+// so %%watch knows whom the others blame.
+static const ObserverKind *const kinds[] = {&watch_kind,       &recorder_kind, &bypass_kind,
+                                            &work_kind,        &checker_kind,  &timer_kind,
+                                            &observation_kind, &debugger_kind, &first_nan_kind};
 
 void simulate_cell_begin(const json_t *options) {
     repeats_cell_begin();
@@ -134,6 +135,7 @@ CheckOutcome simulate_launch(const CheckLaunch *asked) {
         outcome.totals = *earlier;
 
     outcome.fatal = fault ? explain_fault(call, fault) : NULL;
+    outcome.culprit = check_culprit(call, fault);
     while (audience.count--)
         audience.at[audience.count].finish(audience.at[audience.count].self, &outcome);
     if (fault)

@@ -95,7 +95,8 @@ static void forget_case(Run *run) {
     buf_truncate(&run->printed, 0);
     json_decref(run->report);
     json_decref(run->limits);
-    run->report = run->limits = NULL;
+    json_decref(run->wrong);
+    run->report = run->limits = run->wrong = NULL;
     run->right = false;
 }
 
@@ -109,6 +110,7 @@ static void hear(Run *run, const json_t *news) {
     } else if (!run->report) {
         run->report = json_incref(json_object_get(news, "report"));
         run->limits = json_incref(json_object_get(news, "limits"));
+        run->wrong = json_incref(json_object_get(news, "wrong"));
         run->right = json_is_true(json_object_get(news, "right"));
         run->is_empty = json_is_true(json_object_get(news, "empty"));
     } else {
@@ -179,9 +181,9 @@ static Failure *run_cases(const MagicCall *call, TrialPurpose purpose, json_t *c
     write_code(&code, exercise);
     Source solution = {.label = "the solution", .text = code.data};
     json_t *options =
-        json_pack("{ss si so sI so sO*}", "sanitize", "full", "purpose", purpose, "cases", cases,
-                  "seed", (json_int_t)seed, "budgets", budgets_to_json(exercise), "view",
-                  purpose == TRIAL_VIEW ? magic_options(call) : NULL);
+        json_pack("{ss si so sI so sO* sO*}", "sanitize", "full", "purpose", purpose, "cases",
+                  cases, "seed", (json_int_t)seed, "budgets", budgets_to_json(exercise), "view",
+                  purpose == TRIAL_VIEW ? magic_options(call) : NULL, "wrong", run->wrong);
     run->notices = json_object();
     Failure *failure =
         magic_run_trial(call, &(TrialCode){.source = is_solution ? &solution : &exercise->file,
@@ -207,7 +209,8 @@ Failure *run_answer(const MagicCall *call, const Exercise *exercise, long long s
 }
 
 Failure *run_again(const MagicCall *call, const Run *answer, TrialPurpose purpose, Run *run) {
-    *run = (Run){.exercise = answer->exercise};
+    *run = (Run){.exercise = answer->exercise,
+                 .wrong = purpose == TRIAL_VIEW ? json_incref(answer->wrong) : NULL};
     json_t *cases = cases_to_json(answer->exercise, answer->index, answer->index + 1);
     return run_cases(call, purpose, cases, answer->seed, run);
 }

@@ -15,6 +15,7 @@ typedef struct {
     long long seed; // that gives this case the same inputs again
     Buf printed;
     json_t *report, *limits; // NULL unless the case ran to its end
+    json_t *wrong;           // likewise: where its first wrong element is
     bool right;
     bool is_empty;   // it has an output, and wants nothing of any array
     json_t *notices; // bundles to display, by their gist

@@ -4,6 +4,7 @@
 
 #include "common/base/mem.h"
 #include "common/base/table.h"
+#include "device/debug/watch.h"
 #include "device/runtime/buffers.h"
 #include "device/runtime/host.h"
 #include "worker/trial/compare.h"
@@ -33,7 +34,22 @@ static struct {
     VEC(Buffer *) buffers;
     Table newest; // buffer of each name
     Tolerance tolerance;
+    WrongPlace wrong; // as judged, or as an earlier run of this case was
 } trial;
+
+static void point_out_if_wrong(const Buffer *buffer) {
+    const Compared *about = &buffer->compared;
+    WrongPlace wrong = trial.wrong;
+    if (!wrong.array || wrong.array > trial.buffers.count ||
+        trial.buffers.at[wrong.array - 1] != buffer || wrong.element >= (size_t)buffer->data.count)
+        return;
+    size_t size = number_size(about->type);
+    Phrase name =
+        phrase("%s%s", about->name,
+               about->shape.rank ? shape_position(&about->shape, wrong.element).text : "");
+    watch_seek_writer(&(WrongElement){name, (uintptr_t)buffer->device, buffer->bytes,
+                                      wrong.element * size, size});
+}
 
 // ---- What a case calls
 
@@ -68,6 +84,7 @@ WbData *wb_check_data(const char *name, WbType type, int rank, int rows, int col
     buffer->turn = *newest ? ((const Buffer *)*newest)->turn + 1 : 0;
     *newest = buffer;
     VEC_PUSH(&trial.buffers, buffer);
+    point_out_if_wrong(buffer);
     return &buffer->data;
 }
 
@@ -102,6 +119,7 @@ void *wb_check_on_device(WbData *data) {
     if (buffer->bytes)
         memcpy(rt_simulated_bytes(buffer->device, buffer->bytes, !about->is_output), data->values,
                buffer->bytes);
+    point_out_if_wrong(buffer);
     return buffer->device;
 }
 
@@ -162,23 +180,34 @@ static const Compared *as_left(Buffer *buffer) {
     return compared;
 }
 
-static Failure *judge_buffer(Buffer *buffer) {
+static Failure *judge_buffer(size_t index) {
+    Buffer *buffer = trial.buffers.at[index];
     for (size_t i = 0; i < HOST_MARGIN; i++)
         if (buffer->host[buffer->bytes + i] != COMPARE_BLANK)
             return failure_new(FAIL_CHECK_FAILED, NO_PLACE,
                                "something was written past the end of %s", buffer->compared.name);
     size_t first_wrong = 0;
     Failure *failure = compare_judge(as_left(buffer), trial.tolerance, &first_wrong);
-    if (failure)
+    if (failure) {
         note_inputs(failure, buffer, first_wrong);
+        trial.wrong = (WrongPlace){index + 1, first_wrong};
+    }
     return failure;
 }
 
 Failure *data_judge(void) {
     Failure *failure = NULL;
     for (size_t i = 0; i < trial.buffers.count && !failure; i++)
-        failure = judge_buffer(trial.buffers.at[i]);
+        failure = judge_buffer(i);
     return failure;
+}
+
+WrongPlace data_wrong_place(void) {
+    return trial.wrong;
+}
+
+void data_expect_wrong(WrongPlace place) {
+    trial.wrong = place;
 }
 
 bool data_wants_nothing(void) {
@@ -231,6 +260,7 @@ void data_free_device(void) {
 
 void data_reset(void) {
     trial.tolerance = (Tolerance){1e-4, 1e-5};
+    trial.wrong = (WrongPlace){0};
     table_free(&trial.newest);
     arena_free(&trial.arena);
 }

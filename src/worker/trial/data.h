@@ -20,3 +20,11 @@ void data_free_device(void);
 
 // Makes ready for a case.
 void data_reset(void);
+
+typedef struct {
+    size_t array; // in the order that the case made them, from 1; 0 if none is wrong
+    size_t element;
+} WrongPlace;
+
+WrongPlace data_wrong_place(void);        // the first that data_judge found
+void data_expect_wrong(WrongPlace place); // before that case runs again, for %%watch

@@ -114,10 +114,19 @@ static json_t *run_case(const json_t *sizes, json_t *options) {
     return report;
 }
 
+// %%watch must meet the mistakes that the verdict did, to draw the warp that made them.
+static json_t *view_options(void) {
+    json_t *options = json_deep_copy(json_object_get(run_options(), "view"));
+    if (json_object_get(options, "watch"))
+        json_object_update_new(options,
+                               json_pack("{ss sb}", "sanitize", "full", "strict_barriers", true));
+    return options;
+}
+
 static json_t *options_for(bool last) {
     bool judges = trial.purpose == TRIAL_ANSWER;
     if (trial.purpose == TRIAL_VIEW)
-        return json_deep_copy(json_object_get(run_options(), "view"));
+        return view_options();
     return json_pack("{ss sb ss* ss* sb}", "sanitize", judges ? "full" : "off", "strict_barriers",
                      judges, "work", needs(FROM_WORK, last) ? "measure" : NULL, "observe",
                      needs(FROM_PROFILE, last) ? "profile" : NULL, "timeline",
@@ -135,10 +144,12 @@ static bool try_case(const json_t *sizes, bool last) {
     json_t *leak = json_pack("{sI}", "value", memory_in_use() - in_use);
     json_object_set_new(json_object_get(report, "work"), "leaked_bytes", leak);
     json_t *limits = work_out_limits(report);
+    WrongPlace wrong = data_wrong_place();
     data_reset();
     bool good = !run_has_failed() && keeps_the_rules(report, limits);
-    tell(json_pack("{so so sb sb}", "report", report, "limits", limits, "right", !run_has_failed(),
-                   "empty", is_empty));
+    tell(json_pack("{so so sb sb s[II]}", "report", report, "limits", limits, "right",
+                   !run_has_failed(), "empty", is_empty, "wrong", (json_int_t)wrong.array,
+                   (json_int_t)wrong.element));
     return good;
 }
 
@@ -170,6 +181,9 @@ void wb_check_run(void (*one_case)(const int *sizes)) {
     trial.purpose = (TrialPurpose)json_integer_value(json_object_get(options, "purpose"));
     trial.random = (uint64_t)json_integer_value(json_object_get(options, "seed"));
     data_reset();
+    json_int_t array = 0, element = 0;
+    json_unpack(json_object_get(options, "wrong"), "[II]", &array, &element);
+    data_expect_wrong((WrongPlace){(size_t)array, (size_t)element});
     uint64_t seed = 0;
     for (size_t i = 0; i < count; i++) {
         seed = trial.random;
