@@ -49,6 +49,8 @@ def test_a_notebook_calls_and_profiles_the_newest_kernel(python):
     cell = python.ok("%%profile\nstep[1, 4](v)\nv.tolist()")
     assert "Profile of step" in cell.text
     assert cell.result == "[40, 40, 40, 40]"
+    cell = python.fails("%%watch\nfor n in 4, 4, 5: step[1, n](v)", "OutOfBounds")
+    assert cell.text.count("ran it") == 2 and "lane 4 is thread 4" in cell.text
     assert python.ok("'libwarpbook' in open('/proc/self/maps').read()").result == "False"
 
 

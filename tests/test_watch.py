@@ -223,7 +223,7 @@ def test_the_warp_that_the_error_names(notebook):
 
 
 @pytest.mark.sim_only
-def test_a_later_launch_and_a_race(notebook):
+def test_a_later_launch_a_race_and_a_nan(notebook):
     cell = notebook.fails(
         "%%watch\n__global__ void bump(int *v, int from) { v[from + threadIdx.x] += 1; }\n"
         "int w[100]; for (int from = 0; from < 60; from += 20) bump<<<1, 64>>>(w, from);",
@@ -241,6 +241,12 @@ def test_a_later_launch_and_a_race(notebook):
     )
     assert "warp 1 of block 0" in cell.text and rows(cell, "v[lane+32]") == [["1"] * 32]
     assert notebook.ok("u[40]").result == "1"  # and not 2, for having run twice
+
+    cell = notebook.ok(
+        "%%watch\n__global__ void roots(float *x) { x[threadIdx.x] = sqrtf(40.f - threadIdx.x); }\n"
+        "float x[64]; roots<<<1, 64>>>(x);"
+    )
+    assert "lane 9 is thread 41 of block 0, which made the first NaN" in cell.text
 
 
 @pytest.mark.needs_nvcc

@@ -25,7 +25,7 @@ def whole(value: Any, what: str) -> int:
             return operator.index(value)
     except TypeError:
         pass
-    hint = "; to divide whole numbers, use //" if isinstance(value, float) else ""
+    hint = "; to round up, use (n + threads - 1) // threads" if isinstance(value, float) else ""
     raise usage_error(f"{what} needs whole numbers from 0 to 2**32 - 1, not {value!r}{hint}")
 
 

@@ -20,6 +20,7 @@ OBSERVERS: dict[str, dict[str, Any]] = {
     "profile": {"observe": "profile"},
     "trace": {"observe": "trace"},
     "timeline": {"timeline": True},
+    "watch": {},  # not for PyCUDA, whose kernels are built without their variables' names
 }
 
 
@@ -82,13 +83,14 @@ def observe(shell: Any, magic: str, line: str, cell: str) -> Any:
     options = dict(OBSERVERS[magic])
     if magic == "trace" and re.fullmatch(r"\s*\d{1,10}(\s*,\s*\d{1,10}){0,2}\s*", line):
         options["trace_block"] = [int(number) for number in line.split(",")]
-    elif line.strip():
+    elif line.strip() and magic != "watch":  # whose arguments are read at each launch
         takes = "a block's index, as in %%trace 1, 2" if magic == "trace" else "no arguments"
         raise UsageError(f"%%{magic} takes {takes}")
     with session().observing(f"%%{magic} {line}", **options):
         value = run_python(shell, cell)
     if not session().has_views:
-        print(f"%%{magic} saw no launch by warpbook.kernel, or by PyCUDA on the simulator.")
+        pycuda = ", or by PyCUDA on the simulator" if options else ". It cannot follow PyCUDA's"
+        print(f"%%{magic} saw no launch by warpbook.kernel{pycuda}.")
     return value
 
 

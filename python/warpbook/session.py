@@ -36,6 +36,7 @@ class Session:
         self.in_notebook = False
         self.magic = ""  # such as %%profile, while Python code runs under it
         self.has_views = False
+        self.watched: set[str] = set()  # the kernels that %%watch has drawn
         self.reports: dict[str, Bundle] = {}  # of each kernel's last launch in this Python cell
 
     # ---- Requests
@@ -54,18 +55,27 @@ class Session:
         return f"source {self.runs}"
 
     def launch(self, kernel: str) -> None:
+        is_repeat = kernel in self.watched  # and so is drawn only if it fails
+        held: list[Bundle] = []
+
         def show(bundle: Bundle) -> None:
-            if is_report(bundle) and not self.magic:
+            if is_repeat:
+                held.append(bundle)
+            elif is_report(bundle) and not self.magic:
                 self.reports[kernel] = bundle
             else:
                 self.show(bundle)
 
         self.has_views = True
+        if self.magic.startswith("%%watch"):
+            self.watched.add(kernel)
         code = f"{self.magic}\nwb::launch_from_python({kernel});".lstrip()
         try:
             self._relay().run(code, "warpbook.kernel", show)
         except CellError:
             self.reports.pop(kernel, None)  # it would come after the explanation, and add nothing
+            for bundle in held:
+                self.show(bundle)
             raise
 
     def names(self) -> Any:
@@ -125,6 +135,7 @@ class Session:
             yield
         finally:
             self.magic = ""
+            self.watched.clear()
             self.next_cell()
 
     def show(self, bundle: Bundle) -> None:

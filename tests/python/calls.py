@@ -84,7 +84,7 @@ for words, arguments in {
     "is a list": ([1.0], x, x, 1),
 }.items():
     refused("UsageError", words, lambda arguments=arguments: add[1, 6](*arguments))
-refused("UsageError", "use //", lambda: add[6 / 2, 1])
+refused("UsageError", "// threads", lambda: add[6 / 2, 1])
 refused("UsageError", "there are: add, reverse, mixed", lambda: warpbook.kernel("sub"))
 refused("UsageError", "is a template", lambda: warpbook.kernel("reverse"))
 refused("UsageError", "is no template", lambda: warpbook.kernel("add<float>"))

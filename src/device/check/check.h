@@ -65,7 +65,7 @@ typedef struct {
     double share;      // of the card's multiprocessors that it keeps busy, up to 1
 } Estimate;
 
-// The thread that an error names.
+// A thread that an error names, or would.
 typedef struct {
     bool is_known;
     uint64_t block;
@@ -79,6 +79,7 @@ typedef struct {
     VEC(char *) notices;     // each once in a cell: for host_notice
     json_t *row;             // NULL, or fields for the launch's row in the report
     Culprit culprit;         // of `fatal`, or else of the first of `deferred`
+    Culprit nan_maker;       // of the first NaN that the launch stored, if that was traced
     SimTotals totals;
     Estimate estimate;
 } CheckOutcome;

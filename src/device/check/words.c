@@ -255,6 +255,10 @@ const char *words_host_name(const NamedArray *variable) {
     return *variable->host_name.text ? variable->host_name.text : variable->name.text;
 }
 
+const char *words_subscriptable(const NamedArray *variable) {
+    return variable->named ? variable->name.text : "(unnamed)";
+}
+
 Phrase words_sizeof(const NamedArray *variable) {
     if (*variable->type.text)
         return phrase("sizeof(%s)", variable->type.text);

@@ -52,4 +52,5 @@ int64_t words_index(const NamedArray *variable, int64_t byte_offset);
 Phrase words_element(const NamedArray *variable, int64_t index); // "tile[3][4]"
 Phrase words_both_names(const NamedArray *variable);             // "x (passed as d_x)"
 const char *words_host_name(const NamedArray *variable);         // "d_x"; borrowed
+const char *words_subscriptable(const NamedArray *variable);     // "x" or "(unnamed)"; borrowed
 Phrase words_sizeof(const NamedArray *variable);                 // "sizeof(float)"

@@ -219,13 +219,14 @@ static void inherit(Buf *accounts, const Trail *earlier) {
 }
 
 // Once a cell has made an infinity, its later launches are run again only if they spread it.
-static void investigate(const CheckLaunch *call, bool has_changed) {
+static void investigate(const CheckLaunch *call, bool has_changed, CheckOutcome *outcome) {
     const Trail *earlier = fresh_trail();
     if (earlier && !has_changed)
         return;
     NanOrigins found = {.is_cut = true};
     if (cell.reruns < MOST_RERUNS && cell.left.steps) {
         found = rerun(call);
+        outcome->nan_maker = found.nan_maker;
         const Given *source = given_as(found.read_from);
         earlier = source ? trail_of(source->before) : NULL;
     }
@@ -252,7 +253,7 @@ static void finish(void *self, CheckOutcome *outcome) {
         copy += array->region->size;
     }
     if (has_any)
-        investigate(self, has_changed);
+        investigate(self, has_changed, outcome);
     free(kept.bytes);
 }
 

@@ -220,6 +220,8 @@ static void write_account(Hunt *hunt, const Warp *warp, const Origin *origin) {
         if (origin->reads[i].type)
             buf_printf(out, "%s%s%s", listed++ ? ", " : "That thread had just read ",
                        element_read(hunt, warp, origin->reads[i], place).text, i ? "" : ".\n");
+    if (is_nan)
+        hunt->found.nan_maker = (Culprit){true, origin->block, origin->thread};
     hunt->done |= is_nan;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     Buf accounts[STORED_KINDS]; // whole lines about the first of each kind; the caller frees them
     const SimRegion *stored_in; // where the last of those accounted for went; or NULL
     const SimRegion *read_from; // where STORED_AS_READ's was; or NULL
+    Culprit nan_maker;
     uint64_t steps;
     bool is_cut; // it gave up
 } NanOrigins;

@@ -123,6 +123,9 @@ static void add_barrier(Narrator *narrator, Entry *entry, const Op *op) {
         add_deed(narrator, entry, op->form->flags & F_WARP ? "meet" : "arrive");
         return;
     }
+    const Entry *last = rounds_last_part(rounds_current(narrator));
+    if (last && last->kind == ENTRY_BARRIER && source_same_line(last->place, entry->place))
+        return; // grid.sync() is made of two
     entry->kind = ENTRY_BARRIER;
     narrator->barrier = rounds_add(narrator, entry);
     Activation calls[MOST_CALLS];

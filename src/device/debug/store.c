@@ -5,6 +5,7 @@
 #include "device/check/words.h"
 #include "device/debug/expression.h"
 #include "device/sim/access.h"
+#include "device/sim/state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -141,7 +142,8 @@ static Phrase start_from_member(Store *store, Arena *arena) {
 // Failing all else, the allocation is named as the launch knows it.
 static Phrase start_from_region(Store *store, Type type, Arena *arena) {
     const SimRegion *region = store->pointee[first_lane(store->entry->lanes)].region;
-    if (region->kind == SIM_REGION_LOCAL || region->reserved)
+    if (region->kind == SIM_REGION_LOCAL || region->reserved ||
+        region == launch_of(store->call->follower->warp)->grid_workspace)
         return (Phrase){0};
     Phrase member = start_from_member(store, arena);
     if (*member.text)
@@ -152,9 +154,9 @@ static Phrase start_from_region(Store *store, Type type, Arena *arena) {
         store->offset[lane] = (int64_t)store->pointee[lane].offset;
     store->entry->subscript_count = 0;
     buf_truncate(&store->name, 0);
-    buf_puts(&store->name, array.name.text);
+    buf_puts(&store->name, words_subscriptable(&array));
     add_subscript(store, types_number(type));
-    return phrase("%s", array.name.text);
+    return phrase("%s", words_subscriptable(&array));
 }
 
 // Plain bits may be several of the user's numbers at once, as a __half2 is.

@@ -196,9 +196,10 @@ Target value_target(const Activation *call, unsigned lane, const DataType *point
         return (Target){0};
     size_t size = pointer->target->size ? pointer->target->size : 1;
     NamedArray array = words_variable(call->follower->call, region, call->place, (unsigned)size);
-    return (Target){phrase("%s", words_host_name(&array)), phrase("%s", array.name.text),
-                    (int64_t)(address - region->address) / (int64_t)size,
-                    .count = region->size / size};
+    return (Target){
+        phrase("%s", array.named ? words_host_name(&array) : words_subscriptable(&array)),
+        phrase("%s", words_subscriptable(&array)),
+        (int64_t)(address - region->address) / (int64_t)size, .count = region->size / size};
 }
 
 static void write_pointer(Buf *out, const Activation *call, const Value *value, unsigned lane) {

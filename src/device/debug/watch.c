@@ -13,8 +13,8 @@ enum {
     MOST_KERNELS = 4, // in a cell
     CELL_BYTES = 170 * 1000,
     LEAST_BYTES = 20 * 1000,
-    MOST_RERUNS = 16,        // in a cell
-    COPIED_BYTES = 1 << 30,  // likewise
+    MOST_SEARCHES = 16,      // of a cell's launches, for the writer of a wrong element
+    COPIED_BYTES = 1 << 30,  // in a cell
     SMALL_THREADS = 1 << 16, // a GPU's launch of no more is searched whole for a mistake
 };
 
@@ -28,10 +28,10 @@ typedef struct {
     bool left_out;
 
     bool seeks_mistakes; // since no warp was asked for
-    size_t reruns, allowance;
-    bool has_culprit;   // an error's warp has been drawn
-    WrongElement wrong; // its size is 0 if there is none
-    uint64_t nearest;   // to that, of all the writes so far
+    size_t searches, allowance;
+    enum { FOUND_NOTHING, FOUND_NAN, FOUND_ERROR } found; // the gravest so far
+    WrongElement wrong;                                   // its size is 0 if there is none
+    uint64_t nearest;                                     // to that, of all the writes so far
 } CellState;
 
 static CellState cell;
@@ -169,52 +169,68 @@ typedef struct {
     Rerun *rerun;       // or NULL
 } Watch;
 
-// Returns whether the story is now that of the thread's warp. If not, it says where to look.
-static bool follow(Watch *watch, Culprit who, const char *reason) {
+// Takes that warp's story in place of the one that there is, unless the second run goes otherwise.
+// Threads that compete, as for an atomic counter, may come in another order.
+static bool rerun_for(Watch *watch, uint64_t block, unsigned warp, bool has_faulted) {
+    Narrator *other = watch->rerun ? narrator_create(watch->call, block, warp) : NULL;
+    if (!other)
+        return false;
+    SimObserver events = narrator_events(other);
+    SimFault *fault = rerun_observe(watch->rerun, &events, block, block);
+    narrator_end(other, fault != NULL);
+    Culprit now = check_culprit(watch->call, fault);
+    bool agrees = has_faulted ? now.is_known && now.block == block : !fault;
+    sim_fault_free(fault);
+    narrator_destroy(agrees ? watch->narrator : other);
+    watch->narrator = agrees ? other : watch->narrator;
+    return agrees;
+}
+
+// Makes the story that of the thread's warp, or else says where to look.
+static void follow(Watch *watch, Culprit who, const char *reason, bool has_faulted) {
     const CheckLaunch *call = watch->call;
-    Narrator *narrator = watch->narrator;
-    unsigned warp = who.thread / LANES;
+    unsigned warp = who.thread / LANES, lane = who.thread % LANES;
     SimDim block = sim_coordinates(who.block, call->launch.grid);
     Phrase thread = words_thread(call, sim_coordinates(who.thread, call->launch.block), block);
-    if (!narrator || narrator->block != who.block || narrator->story.warp != warp) {
-        Narrator *other = watch->rerun ? narrator_create(call, who.block, warp) : NULL;
-        if (!other && narrator)
-            narrator->story.remark = phrase(
-                "The error names %s. To see its warp, use `%%%%watch --block %u,%u,%u --warp %u`.",
-                thread.text, block.x, block.y, block.z, warp);
-        if (!other)
-            return false;
-        cell.reruns++;
-        SimObserver events = narrator_events(other);
-        SimFault *fault = rerun_observe(watch->rerun, &events, who.block, who.block);
-        narrator_end(other, fault != NULL);
-        Culprit now = check_culprit(call, fault);
-        bool was_cut_off = fault && (!now.is_known || now.block != who.block);
-        sim_fault_free(fault);
-        narrator_destroy(was_cut_off ? other : narrator);
-        if (was_cut_off)
-            return false;
-        watch->narrator = narrator = other;
-    }
-    narrator->story.marked = 1U << who.thread % LANES;
-    narrator->story.remark = phrase(
-        "This warp is shown because lane %u is %s, %s.%s", who.thread % LANES, thread.text, reason,
-        watch->number > 1 ? phrase(" This is the kernel's launch number %lld.", watch->number).text
-                          : "");
-    return true;
+    bool has_it = (watch->narrator && watch->narrator->block == who.block &&
+                   watch->narrator->story.warp == warp) ||
+                  rerun_for(watch, who.block, warp, has_faulted);
+    if (!watch->narrator)
+        return;
+    Story *story = &watch->narrator->story;
+    Phrase launch = watch->number > 1
+                        ? phrase(" This is the kernel's launch number %lld.", watch->number)
+                        : (Phrase){0};
+    story->marked = (uint32_t)has_it << lane;
+    story->remark = has_it ? phrase("This warp is shown because lane %u is %s, %s.%s", lane,
+                                    thread.text, reason, launch.text)
+                           : phrase("To see %s, %s, use `%%%%watch --block %u,%u,%u --warp %u`.",
+                                    thread.text, reason, block.x, block.y, block.z, warp);
 }
 
 static void follow_the_writer(Watch *watch) {
-    cell.reruns++;
     Writer writer = writer_find(watch->rerun, watch->call, &cell.wrong);
     if (!writer.thread.is_known || writer.distance > cell.nearest)
         return;
     cell.nearest = writer.distance;
-    follow(watch, writer.thread,
-           phrase(writer.distance ? "which came nearest to writing %s, the first wrong element"
-                                  : "which wrote %s, the first wrong element",
-                  cell.wrong.name.text)
-               .text);
+    Phrase reason =
+        phrase("which %s %s, the first wrong element",
+               writer.distance ? "came nearest to writing" : "wrote", cell.wrong.name.text);
+    follow(watch, writer.thread, reason.text, false);
+}
+
+// A fault ends the cell, and so is its error whatever came before.
+static void follow_the_mistake(Watch *watch, const CheckOutcome *outcome) {
+    if (outcome->culprit.is_known && (outcome->fatal || cell.found < FOUND_ERROR)) {
+        cell.found = FOUND_ERROR;
+        follow(watch, outcome->culprit, "which the error names", outcome->fatal != NULL);
+    } else if (outcome->nan_maker.is_known && cell.found < FOUND_NAN) {
+        cell.found = FOUND_NAN;
+        follow(watch, outcome->nan_maker, "which made the first NaN", false);
+    } else if (!cell.found && watch->rerun && cell.wrong.size && !outcome->fatal &&
+               cell.searches++ < MOST_SEARCHES) {
+        follow_the_writer(watch);
+    }
 }
 
 // The story is worth most when the launch has failed, so it is reported even then.
@@ -222,10 +238,8 @@ static void finish(void *self, CheckOutcome *outcome) {
     Watch *watch = self;
     if (watch->narrator)
         narrator_end(watch->narrator, outcome->fatal != NULL);
-    if (cell.seeks_mistakes && outcome->culprit.is_known && (outcome->fatal || !cell.has_culprit))
-        cell.has_culprit |= follow(watch, outcome->culprit, "which the error names");
-    else if (watch->rerun && cell.wrong.size && !outcome->fatal && cell.reruns < MOST_RERUNS)
-        follow_the_writer(watch);
+    if (cell.seeks_mistakes)
+        follow_the_mistake(watch, outcome);
     if (watch->narrator)
         draw(&watch->narrator->story, outcome);
     narrator_destroy(watch->narrator);

@@ -64,6 +64,9 @@ static Phrase described(const Argument *argument) {
     size_t parts = json_array_size(json_object_get(argument->given, "parts"));
     if (number)
         return phrase("the %s %s", argument->type, number);
+    if (argument->buffer && text_equal(argument->type, "struct"))
+        return phrase(parts ? "one struct of %zu bytes" : "an array of structs of %zu bytes",
+                      (size_t)exchange_field(argument->given, "element_size"));
     if (argument->buffer)
         return phrase(parts ? "one %s" : "an array of %s", argument->type);
     return parts ? phrase("a tuple of %zu", parts) : phrase("None");
