@@ -45,6 +45,7 @@ typedef struct {
     uint64_t inputs[MOST_INPUTS][LANES], addresses[LANES]; // of the Op that is running
     const SimRegion *storing_in;                           // likewise
     Names origins;                                         // by Holder
+    Names of_floats;                                       // a bool, by the address of a region
     size_t noted;
     Arena arena;
     bool (*is_restored)(const SimRegion *region);
@@ -308,10 +309,16 @@ static void on_result(void *self, const SimEvent *event, const Warp *warp, const
 }
 
 // Whether the array is known to be of floating-point numbers, by its own type or its parameter's.
-static bool holds_floats(const CheckLaunch *call, const SimRegion *region) {
-    NamedArray array = words_variable(call, region, NO_PLACE, 0);
-    return strstr(array.type.text, "float") || strstr(array.type.text, "double") ||
-           strstr(array.type.text, "half");
+// Finding out reads the source, so it is done once and not for each element.
+static bool holds_floats(Hunt *hunt, const SimRegion *region) {
+    void **known = names_slot(&hunt->of_floats, &region->address, sizeof region->address);
+    if (!*known) {
+        NamedArray array = words_variable(hunt->call, region, NO_PLACE, 0);
+        bool holds = strstr(array.type.text, "float") || strstr(array.type.text, "double") ||
+                     strstr(array.type.text, "half");
+        *known = arena_copy(&hunt->arena, &holds, sizeof holds);
+    }
+    return *(const bool *)*known;
 }
 
 // A constant, such as the -INFINITY that starts a search for the largest, causes nothing.
@@ -319,7 +326,7 @@ static void report(Hunt *hunt, const Warp *warp, const Op *store, const Origin *
                    uint64_t address) {
     hunt->storing_in = sim_find(hunt->call->sim, address);
     if (!hunt->storing_in || (origin->is_doubtful && !type_is_float(store->form->type) &&
-                              !holds_floats(hunt->call, hunt->storing_in)))
+                              !holds_floats(hunt, hunt->storing_in)))
         return;
     if (origin->cause && origin->cause->op->form->code != OP_MOV)
         write_account(hunt, warp, origin->cause);
@@ -401,6 +408,7 @@ NanOrigins nan_origin_find(const CheckLaunch *call, uint64_t most_steps,
     hunt.found.is_cut = hunt.done && !hunt.found.accounts[STORED_NAN].length;
     free(hunt.overwritten.at);
     names_free(&hunt.origins);
+    names_free(&hunt.of_floats);
     arena_free(&hunt.arena);
     return hunt.found;
 }
