@@ -36,6 +36,7 @@ static const char compiler_flags[] =
     "-fno-tree-ter -fno-optimize-sibling-calls -fstack-protector-strong -fstack-clash-protection "
     // Equal code is not merged, so that of several CHECK(...)s the one that failed is named.
     "-fno-crossjumping -fno-tree-tail-merge -fno-ipa-icf-functions "
+    "-fno-partial-inlining " // the part that is split off seems to be called from an unrelated line
     "-fno-ipa-ra " // worker/run/results.c counts on every call spoiling the register for results
     "-fdata-sections " // for padding_add
 #ifdef __x86_64__

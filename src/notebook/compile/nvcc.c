@@ -19,11 +19,11 @@
 enum { MAX_FILE_BYTES = 512 << 20 };
 
 // There is never a libcudart: the worker is that. The PTX stays readable, for the simulator and for
-// explanations.
+// explanations. host.c gives the reasons for the host compiler's options.
 static const char fixed_flags[] =
     "-shared --no-compress -lineinfo --extended-lambda --expt-relaxed-constexpr "
     "-Wno-deprecated-gpu-targets -Xcompiler -fPIC,-gdwarf-4,-g1,-fno-gnu-unique,-U_FORTIFY_SOURCE "
-    "-Xcompiler -fno-crossjumping,-fno-tree-tail-merge,-fno-ipa-ra " // as in host.c
+    "-Xcompiler -fno-crossjumping,-fno-tree-tail-merge,-fno-partial-inlining,-fno-ipa-ra "
     "-Xlinker -Bsymbolic,-z,norelro -I. -include stdio.h -include assert.h -include "
     "warpbook/legacy.h";
 
