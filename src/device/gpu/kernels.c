@@ -6,6 +6,7 @@
 #include "common/toolkit/toolkit.h"
 #include "device/gpu/driver.h"
 #include "device/gpu/rehearsal.h"
+#include "device/gpu/timers.h"
 #include "device/runtime/simulate.h"
 #include "device/runtime/streams.h"
 
@@ -200,10 +201,13 @@ static cudaError_t enqueue(const RtLaunch *launch) {
 
 static cudaError_t enqueue_timed(const RtLaunch *launch) {
     Work work = launch_work(launch);
+    if (!rehearsal_user_is_timing())
+        timers_hold_stream(&work);
     Span span = report_begin(&work);
     cudaError_t result = enqueue(launch);
     rehearsal_end();
     report_end(&span, !result);
+    timers_release_stream();
     return result;
 }
 

@@ -101,16 +101,17 @@ static bool finishes_by(cudaStream_t stream, double deadline_ms) {
     return !state;
 }
 
-static bool is_timing(void) {
+bool rehearsal_user_is_timing(void) {
     return rt.user_timing || host_clock_readings().any;
 }
 
 // A rehearsal needs the GPU to have finished. While the user is timing, waiting for other streams
 // would undo their overlap, and a long wait would make the launch look as if it blocked.
 static bool is_soon_idle(cudaStream_t stream) {
-    double deadline_ms = clock_ms() + (is_timing() ? TIMED_PATIENCE_MS : PATIENCE_MS);
+    double deadline_ms =
+        clock_ms() + (rehearsal_user_is_timing() ? TIMED_PATIENCE_MS : PATIENCE_MS);
     bool idle = finishes_by(stream, deadline_ms);
-    deadline_ms = is_timing() ? 0 : deadline_ms;
+    deadline_ms = rehearsal_user_is_timing() ? 0 : deadline_ms;
     for (size_t i = 0; idle && i < streams_unordered_count(); i++)
         idle = finishes_by(streams_unordered_at(i), deadline_ms);
     return idle && finishes_by(NULL, deadline_ms);
@@ -125,7 +126,7 @@ static bool is_worth_a_look(const RtLaunch *launch) {
         cell.spent_ms >= CELL_BUDGET_MS || report_count_of(&work) >= MOST_REPEATS)
         return false;
     if (!rt.program)
-        return !is_timing() || is_soon_idle(launch->stream);
+        return !rehearsal_user_is_timing() || is_soon_idle(launch->stream);
     return !gpu_may_hold_output() && is_soon_idle(launch->stream);
 }
 

@@ -11,6 +11,8 @@ cudaError_t rehearsal_run(const RtLaunch *launch, Failure **failure);
 // Its time runs until the real launch has been made, which is slow with the host's caches cold.
 void rehearsal_end(void);
 
+bool rehearsal_user_is_timing(void); // by events, or by a clock that the cell has read
+
 size_t rehearsal_gap(size_t size); // bytes to leave unused after an allocation of that size
 
 // The user's events, which leave out the rehearsals between them.

@@ -4,9 +4,12 @@
 #include "device/gpu/gpu.h"
 #include "device/runtime/timeline.h"
 
+#include <sched.h>
+
 enum {
     MOST_TIMERS = 2048,
     COLLECT_EVERY = 32, // so that a few timers serve a long loop
+    LONGEST_HOLD_MS = 2,
 };
 
 typedef struct {
@@ -75,7 +78,7 @@ static int idle_timer(void) {
 
 static void set_origin(void) {
     Origin *origin = &pool.origins[rt_device];
-    if (origin->host_ms > 0 || rt.captures ||
+    if (!timeline_wanted() || origin->host_ms > 0 || rt.captures ||
         (!origin->event && gpu.cudaEventCreateWithFlags(&origin->event, 0)))
         return;
     if (!gpu.cudaEventRecordWithFlags(origin->event, NULL, 0) &&
@@ -87,8 +90,7 @@ static void set_origin(void) {
 static int start_timer(cudaStream_t stream) {
     if (++pool.started % COLLECT_EVERY == 0)
         collect(false);
-    if (timeline_wanted())
-        set_origin();
+    set_origin();
     int index = idle_timer();
     if (index < 0)
         return -1;
@@ -122,6 +124,32 @@ void timers_end_work(Span *span, bool happened) {
     else if (happened && span->started > 0)
         report_time(span->row, clock_ms() - span->started);
 }
+
+// ---- Holding a stream
+
+static _Atomic uintptr_t releases;
+
+// A launch may itself wait for the device, so the hold has to end unasked.
+static void wait_for_release(void *releases_before) {
+    double deadline_ms = clock_ms() + LONGEST_HOLD_MS;
+    while (releases == (uintptr_t)releases_before && clock_ms() < deadline_ms)
+        sched_yield();
+}
+
+// A host function would bring out what kernels have printed, and leave a gap in a busy timeline.
+void timers_hold_stream(const Work *work) {
+    if (rt.quiet || rt.captures || report_count_of(work) || gpu_may_hold_output() ||
+        (timeline_wanted() && gpu.cudaStreamQuery(work->stream)))
+        return;
+    set_origin(); // which waits
+    gpu.cudaLaunchHostFunc(work->stream, wait_for_release, rt_pointer(releases));
+}
+
+void timers_release_stream(void) {
+    releases++;
+}
+
+// ---- Ending
 
 void timers_forget_rows(void) {
     for (size_t i = 0; i < pool.timers.count; i++)
