@@ -121,7 +121,8 @@ const Op *matrix_refuse_part(Warp *warp, const Op *op); // when some of the warp
 // on an H100: github.com/north-numerical-computing/MATLAB-tensor-core, models/H100TC.m.
 enum { KEPT_BITS = 25, LEAST_TOP = -133, LEAST_TOP_OF_HALF = -21 };
 
-// ---- quick_product.c and avx512_product.c
+// ---- quick_product.c, and wide_product.h in its two widths
 
 const Op *run_quick_product(Warp *warp, const Op *op); // of dense f16, bf16 or tf32
-Handler matrix_avx512_product(const Matrix *matrix);   // NULL if the host or the form does not suit
+Handler matrix_avx2_product(void); // these two are for a host that has the code path of that name
+Handler matrix_avx512_product(void);

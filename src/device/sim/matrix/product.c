@@ -207,8 +207,10 @@ Handler matrix_choose_product(const Matrix *matrix) {
                  matrix->a.arrangement == IN_BLOCKS && matrix->c.type == matrix->d.type;
     if (!usual || text_equal(sim_path_name(), "scalar"))
         return run_matrix_product;
-    Handler widest = text_equal(sim_path_name(), "portable") ? NULL : matrix_avx512_product(matrix);
-    return widest ? widest : run_quick_product;
+    if (matrix->a.type != T_F16 || matrix->d.type != T_F32 || matrix->a.length != 16 ||
+        text_equal(sim_path_name(), "portable"))
+        return run_quick_product;
+    return strstr(sim_path_name(), "avx512") ? matrix_avx512_product() : matrix_avx2_product();
 }
 
 // ---- Unset values
