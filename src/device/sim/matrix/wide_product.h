@@ -10,7 +10,7 @@
 
 enum { GROUPS = 16 / WIDTH };
 
-typedef uint32_t Words __attribute__((vector_size(4 * WIDTH)));
+typedef uint32_t Words __attribute__((vector_size(4 * WIDTH), may_alias));
 typedef uint8_t Bytes __attribute__((vector_size(4 * WIDTH)));
 typedef float Floats __attribute__((vector_size(4 * WIDTH)));
 
@@ -100,12 +100,12 @@ INLINE void read_left(const Warp *warp, const Operand *registers, Left *left, Ex
 INLINE void read_right(const Warp *warp, const Operand *registers, Right *right,
                        Extremes *extremes) {
 #pragma GCC unroll 16
-    for (int block = 0; block < 2; block++)
+    for (int block = 0; block < 2; block++) {
+        const uint32_t *plane = plane_at(warp, registers[block].at);
 #pragma GCC unroll 16
-        for (int at = 0; at < 2 * LANES; at += WIDTH) {
-            Floats values = floats_at(plane_at(warp, registers[block].at) + at / 2);
-            memcpy(right->values[block][at / 8], &values, sizeof values);
-        }
+        for (int at = 0; at < 2 * LANES; at += WIDTH)
+            X(store_ps)(right->values[block][at / 8], floats_at(plane + at / 2));
+    }
 #pragma GCC unroll 16
     for (int i = 0; extremes && i < LANES / WIDTH; i++) {
         Words exponents = exponents_of(load(warp, registers, 0, i), load(warp, registers + 1, 0, i),
@@ -132,29 +132,36 @@ INLINE Words top_of(const Left *left, const Right *right, int column, int group,
     return top;
 }
 
-INLINE void add_products(const Left *left, const Right *right, int column, Words *sums,
+INLINE Floats scale_of(Words top) {
+    return (Floats)(((254U + KEPT_BITS) << 23) - top);
+}
+
+// Each step is taken for four columns before the next, since one column is a long chain of waits.
+INLINE void add_products(const Left *left, const Right *right, int odd, Words *sums,
                          Extremes *extremes) {
-    Words tops[GROUPS], products[GROUPS] = {0};
-    Floats scales[GROUPS];
+    Words tops[4 * GROUPS], totals[4 * GROUPS];
 #pragma GCC unroll 16
-    for (int group = 0; group < GROUPS; group++) {
-        tops[group] = top_of(left, right, column, group, sums[4 * group], extremes);
-        scales[group] = (Floats)(((254U + KEPT_BITS) << 23) - tops[group]);
+    for (int i = 0; i < 4 * GROUPS; i++)
+        tops[i] = top_of(left, right, i % 4 * 2 + odd, i / 4, sums[i], extremes);
+    for (int i = 0; i < 4; i++) {
+        Words products[GROUPS] = {0};
+#pragma GCC unroll 16
+        for (int k = 0; k < 16; k++)
+#pragma GCC unroll 16
+            for (int group = 0; group < GROUPS; group++) {
+                Floats product = left->values[k][group] * right->values[k / 8][2 * i + odd][k % 8];
+                products[group] += (Words)X(cvttps_epi32)(product * scale_of(tops[4 * group + i]));
+                __asm__("" : "+v"(products[group])); // or the compiler saves them all up
+            }
+        for (int group = 0; group < GROUPS; group++)
+            totals[4 * group + i] = products[group];
     }
 #pragma GCC unroll 16
-    for (int k = 0; k < 16; k++)
-#pragma GCC unroll 16
-        for (int group = 0; group < GROUPS; group++) {
-            Floats product = left->values[k][group] * right->values[k / 8][column][k % 8];
-            products[group] += (Words)X(cvttps_epi32)(product * scales[group]);
-            __asm__("" : "+v"(products[group])); // or the compiler saves them all up, and spills
-        }
-#pragma GCC unroll 16
-    for (int group = 0; group < GROUPS; group++) {
-        Words before = (Words)X(cvttps_epi32)((Floats)sums[4 * group] * scales[group]);
-        extremes->may_overflow |= products[group] + (1U << 30);
-        sums[4 * group] = (Words)(cut((Vector)(products[group] + before)) *
-                                  (Floats)(tops[group] - (KEPT_BITS << 23)));
+    for (int i = 0; i < 4 * GROUPS; i++) {
+        Words before = (Words)X(cvttps_epi32)((Floats)sums[i] * scale_of(tops[i]));
+        extremes->may_overflow |= totals[i] + (1U << 30);
+        sums[i] =
+            (Words)(cut((Vector)(totals[i] + before)) * (Floats)(tops[i] - (KEPT_BITS << 23)));
     }
 }
 
@@ -234,10 +241,10 @@ INLINE void multiply_columns(const Warp *warp, const Operand *c, const Left *lef
 #pragma GCC unroll 16
     for (int group = 0; group < GROUPS; group++)
         load_columns(warp, c + odd, 2, group, sums + 4 * group);
-    if (!extremes)
+    if (extremes)
+        add_products(left, right, odd, sums, extremes);
+    else
         add_exactly(left, right, odd, sums);
-    for (int i = 0; extremes && i < 4; i++)
-        add_products(left, right, 2 * i + odd, sums + i, extremes);
 #pragma GCC unroll 16
     for (int group = 0; group < GROUPS; group++)
         turn(sums + 4 * group);
@@ -265,11 +272,12 @@ INLINE const Op *multiply(Warp *warp, const Op *op, Extremes *extremes) {
     }
     if (extremes && !are_moderate(extremes))
         return run_quick_product(warp, op);
-    for (int r = 0; r < op->out_count; r++)
+    for (unsigned r = 0; r < op->out_count; r++) {
+        Words *plane = (Words *)register_at(warp, op->out[r].at);
 #pragma GCC unroll 16
-        for (int i = 0; i < LANES / WIDTH; i++)
-            memcpy(register_at(warp, op->out[r].at) + i * WIDTH,
-                   &d[r / 4][r % 2][r / 2 % 2 * 2 * GROUPS + i], sizeof(Words));
+        for (unsigned i = 0; i < LANES / WIDTH; i++)
+            plane[i] = d[r / 4][r % 2][r / 2 % 2 * 2 * GROUPS + i];
+    }
     return op + 1;
 }
 
