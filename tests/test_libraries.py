@@ -59,12 +59,14 @@ void attempt(int which) {
     case 4: cusolverDnSgetrs(solver, N, 2, 1, a, 2, indexes, b, 2, indexes + 4); break;
     case 5: cusolverDnSgetrf(solver, 4, 4, a, 4, b + 63, indexes, indexes + 4); break;
     case 6: cusparseSpMV(sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, x, &one, y,
-                         CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, NULL); break;
+                         CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, unwritten); break;
     case 7: gemm(8, b, CUDA_R_16F), cufftSetStream(plan, stream);
         cufftExecR2C(plan, b, (float2 *)a); break;
     case 8: cusolverDnSpotrf(solver, CUBLAS_FILL_MODE_LOWER, 2, a, 2, b, 4, indexes); break;
-    case 9: gemm(8, unwritten, CUDA_R_16F); break;
-    case 10: cudaMalloc(&a, 4 << 20), cudaMalloc(&b, 4 << 20);
+    case 9: cufftExecR2C(plan, NULL, (float2 *)a); break;
+    case 10: cufftExecC2R(plan, (float2 *)a, b); break;
+    case 11: gemm(8, unwritten, CUDA_R_16F), gemm(2, a, CUDA_R_32F); break;
+    case 12: cudaMalloc(&a, 4 << 20), cudaMalloc(&b, 4 << 20);
         cudaMemset(a, 0, 4 << 20), cudaMemset(b, 0, 4 << 20);
         cublasSgemm(blas, N, N, 1024, 1024, 1024, &one, a, 1024, a, 1024, &one, b, 1024);
         gemm(1024, b, CUDA_R_16F);
@@ -89,12 +91,16 @@ def test_mistakes_are_explained_and_calls_are_timed(notebook):
         ("OutOfBounds", "csrColInd[1] = 2, which must be from 0 to 1"),
         ("DataRace", "cufftExecR2C"),
         ("Unsupported", "cusolverDnSpotrf"),
+        ("BadPointer", "cufftExecR2C needs device memory for its argument idata"),
+        ("CudaError", "cufftExecC2R was given a plan for another type"),
     ]
     for which, (ename, words) in enumerate(errors):
         assert words in notebook.fails(MISTAKES, ename, stdin=[str(which)]).text
     said = "cublasGemmEx read its argument C from unwritten, where nothing had been written"
-    assert said in notebook.ok(MISTAKES, stdin=["9"]).text
-    in_float, in_half = notebook.ok(MISTAKES, stdin=["10"]).launches
+    noticed = notebook.ok(MISTAKES, stdin=["11"]).text
+    assert said in noticed
+    assert "cublasGemmEx writes its result over a factor" in noticed
+    in_float, in_half = notebook.ok(MISTAKES, stdin=["12"]).launches
     assert (in_float["kernel"], in_half["kernel"]) == ("cublasSgemm", "cublasGemmEx")
     assert 0 < 2 * in_half["estimated_ms"] < in_float["estimated_ms"]
 

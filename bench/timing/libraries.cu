@@ -14,12 +14,12 @@ template <class T> T *upload(const std::vector<T> &host) {
     return device;
 }
 
-// The least of three runs.
+// The least of five runs.
 template <class Call> void time(const char *name, int size, Call call) {
     cudaEvent_t start, stop;
     cudaEventCreate(&start), cudaEventCreate(&stop);
     float least = 1e9, ms;
-    for (int run = 0; run < 3; run++) {
+    for (int run = 0; run < 5; run++) {
         cudaEventRecord(start);
         call();
         cudaEventRecord(stop);

@@ -1,5 +1,6 @@
 // Right and wrong calls to cuBLAS's products, cuBLASLt, cuFFT, cuSOLVER and cuSPARSE. The numbers
 // are small and whole, or else compared with the definition, so that both devices print the same.
+// The expected output is an H200's, with CUDA 13.0.
 #include <complex>
 #include <cublasLt.h>
 #include <cublas_v2.h>
@@ -51,7 +52,6 @@ template <class T> void print(const char *what, int status, const T *device, int
 }
 
 #define STATUS(...) printf("%s: %d\n", #__VA_ARGS__, (int)(__VA_ARGS__))
-#define REFUSED(...) printf("%s: %s\n", #__VA_ARGS__, __VA_ARGS__ ? "refused" : "accepted")
 const cublasOperation_t N = CUBLAS_OP_N, T = CUBLAS_OP_T, C = CUBLAS_OP_C;
 const cudaDataType F16 = CUDA_R_16F, B16 = CUDA_R_16BF, F32 = CUDA_R_32F, F64 = CUDA_R_64F;
 const float one = 1, two = 2, zero = 0;
@@ -92,7 +92,34 @@ void products() {
     STATUS(cublasGemmEx(h, N, N, 4, 4, 4, &one, a, F16, 4, b, F16, 3, &one, z, F32, 4, in32, any));
     STATUS(cublasGemmEx(h, N, N, 4, 4, 4, &one, a, F16, 4, x, F32, 4, &one, z, F32, 4, in32, any));
     STATUS(cublasGemmEx(h, N, N, 4, 4, 4, &one, x, F32, 4, y, F32, 4, &one, c, F16, 4, in32, any));
+    STATUS(cublasGemmEx(h, N, N, 4, 4, 4, &one, (char *)x + 2, F32, 4, y, F32, 4, &one, z, F32, 4, in32, any));
+    auto in_bytes = [&](cublasOperation_t op_b, int m, int pitch) {
+        return cublasGemmEx(h, N, op_b, m, 3, 3, &int_one, bytes, CUDA_R_8I, pitch, bytes + 64, CUDA_R_8I,
+                            pitch, &int_one, sums, CUDA_R_32I, 4, CUBLAS_COMPUTE_32I, any);
+    };
+    STATUS(in_bytes(N, 3, 3));
+    STATUS(in_bytes(N, 3, 4));
+    STATUS(in_bytes(T, 3, 4));
     puts(cublasGetStatusString(CUBLAS_STATUS_NOT_SUPPORTED));
+
+    vector<half> steep(64 * 64);
+    for (int i = 0; i < 64 * 64; i++)
+        steep[i] = i % 64 < 16 ? 128.0f : 1 / 16.0f;
+    const half half_zero = 0.0f, *ones = upload(vector<half>(64 * 64, half_one));
+    half *stuck = numbers<half>(64 * 64, 1);
+    print("Hgemm sums in half", cublasHgemm(h, N, N, 64, 64, 64, &half_one, ones, 64, upload(steep), 64,
+                                            &half_zero, stuck, 64), stuck, 2);
+    float *fine = upload(vector<float>(256 * 256, 1 + 0x1p-13f)), *rough = numbers<float>(256 * 256, 1);
+    cublasSetMathMode(h, CUBLAS_TF32_TENSOR_OP_MATH);
+    print("TF32 drops bits", cublasSgemm(h, N, N, 256, 256, 256, &one, fine, 256, fine, 256, &zero, rough, 256), rough, 2);
+
+    const double triple = 3, *u = numbers<double>(64, 1);
+    double *v = numbers<double>(64, 2);
+    print("transposed", cublasSgeam(h, T, N, 3, 5, &one, x, 5, &zero, NULL, 3, z, 3), z, 16);
+    print("Sgeam", cublasSgeam(h, T, T, 3, 5, &two, x, 6, &one, y, 7, z, 4), z, 24);
+    print("Dgeam, in place", cublasDgeam(h, N, T, 4, 3, &triple, v, 5, &triple, u, 3, v, 5), v, 16);
+    STATUS(cublasSgeam(h, T, N, 4, 4, &one, z, 4, &zero, y, 4, z, 4));
+    STATUS(cublasSgeam(h, T, T, 3, 5, &one, x, 5, &zero, NULL, 3, z, 3));
     cublasDestroy(h);
 }
 
@@ -126,12 +153,18 @@ void light_products() {
     };
     print("Lt", cublasLtMatmul(h, op, &two, a, A, b, B, &one, c, D, d, D, &best.algo, NULL, 0, 0), d, 32);
     STATUS(found);
-    REFUSED(multiply(&one, &one, wrong));
+    STATUS(multiply(&one, &one, wrong));
     STATUS(cublasLtMatmulDescSetAttribute(op, CUBLASLT_MATMUL_DESC_TRANSB, &T, 1));
     SET(MatmulDesc, op, MATMUL_DESC_BIAS_POINTER, bias);
     SET(MatmulDesc, op, MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_RELU_BIAS);
     print("Lt, bias and ReLU", multiply(&one, &one, B), d, 32);
+    SET(MatmulDesc, op, MATMUL_DESC_BIAS_DATA_TYPE, F16);
+    STATUS(multiply(&one, &one, B));
+    SET(MatmulDesc, op, MATMUL_DESC_BIAS_DATA_TYPE, F32);
     SET(MatmulDesc, op, MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_DEFAULT);
+    printf("Lt, with a bias left over: %d\n", multiply(&one, &one, B));
+    SET(MatmulDesc, op, MATMUL_DESC_BIAS_POINTER, (float *)NULL);
+    print("Lt, no C", cublasLtMatmul(h, op, &one, a, A, b, B, &zero, NULL, NULL, d, D, NULL, NULL, 0, 0), d, 32);
     multiply(&small, &zero, B);
     vector<float> plain = download(d, 32);
     SET(MatmulDesc, op, MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_GELU);
@@ -149,6 +182,9 @@ void light_products() {
         SET(MatrixLayout, layout, MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, int64_t(64));
     }
     print("Lt, two by row", multiply(&one, &two, B), d, 128);
+    SET(MatmulDesc, op, MATMUL_DESC_BIAS_POINTER, bias);
+    SET(MatmulDesc, op, MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+    printf("Lt, a bias by row: %d\n", multiply(&one, &two, B));
     for (cublasLtMatrixLayout_t layout : {A, B, D, wrong})
         cublasLtMatrixLayoutDestroy(layout);
     cublasLtMatmulPreferenceDestroy(preference);
@@ -234,20 +270,29 @@ void fourier() {
     cufftDestroy(plan);
     cufftPlan2d(&plan, 2, 4, CUFFT_R2C);
     print("2-D, out of place", cufftExecR2C(plan, in, to), out, 16);
-    REFUSED(cufftExecR2C(plan, in + 1, to));
-    REFUSED(cufftExecR2C(plan, NULL, to));
+    STATUS(cufftExecR2C(plan, in + 1, to));
     cufftDestroy(plan);
     STATUS(cufftExecR2C(plan, in, to));
     STATUS(cufftDestroy(plan));
+    cufftPlan2d(&plan, 2, 4, CUFFT_C2R);
+    vector<float> spectrum = download(out, 12);
+    print("2-D, and back", cufftExecC2R(plan, to, in + 128), in + 128, 8);
+    STATUS(download(out, 12) == spectrum);
+    cufftDestroy(plan);
     cufftCreate(&plan);
-    REFUSED(cufftExecC2C(plan, from, to, CUFFT_FORWARD));
+    STATUS(cufftGetSize(plan, &size));
+    STATUS(cufftExecC2C(plan, from, to, CUFFT_FORWARD));
     STATUS(cufftMakePlan3d(plan, 2, 2, 2, CUFFT_C2C, &size));
+    STATUS(cufftMakePlan1d(plan, 8, CUFFT_C2C, 1, &size));
     print("3-D", cufftExecC2C(plan, from, to, CUFFT_FORWARD), out, 16);
     cufftDestroy(plan);
-    REFUSED(cufftPlan1d(&spare, 0, CUFFT_C2C, 1));
-    REFUSED(cufftPlan1d(&spare, 8, CUFFT_C2C, 0));
-    REFUSED(cufftPlan1d(&spare, 8, (cufftType)1, 1));
-    REFUSED(cufftPlanMany(&spare, 4, four, NULL, 1, 0, NULL, 1, 0, CUFFT_C2C, 1));
+    STATUS(cufftPlan1d(&spare, 0, CUFFT_C2C, 1));
+    STATUS(cufftPlan1d(&spare, 8, CUFFT_C2C, 0));
+    STATUS(cufftPlan1d(&spare, 8, (cufftType)1, 1));
+    STATUS(cufftPlanMany(&spare, 4, four, NULL, 1, 0, NULL, 1, 0, CUFFT_C2C, 1));
+    STATUS(cufftPlanMany(&spare, 1, four, four, 1, 0, four, 1, 0, CUFFT_C2C, 1));
+    STATUS(cufftPlanMany(&spare, 1, four, NULL, 1, 4, four, 1, 4, CUFFT_C2C, 2));
+    STATUS(cufftPlanMany(&spare, 1, four, four, 1, 4, NULL, 1, 4, CUFFT_C2C, 2));
 }
 
 void factors() {
@@ -280,7 +325,7 @@ void factors() {
                                      on_host, info), long_pivots, 3);
     b = numbers<double>(3, 1);
     print("Xgetrs", cusolverDnXgetrs(h, parameters, N, 3, 1, F64, a, 4, long_pivots, F64, b, 3, info), b, 3);
-    STATUS(cusolverDnDgetrf(h, 3, 3, a, 2, work, pivots, info));
+    print("a short pitch", cusolverDnDgetrf(h, 3, 3, a, 2, work, pivots, info), info, 1);
     STATUS(cusolverDnDgetrs(h, N, 3, 1, a, 4, pivots, b, 2, info));
     cusolverDnDestroyParams(parameters);
     cusolverDnDestroy(h);
@@ -306,8 +351,8 @@ void sparse() {
     cusparseCreateDnVec(&Y, 3, y, F32);
     cusparseCreateDnVec(&half_x, 4, numbers<half>(4, 5), F16);
     auto multiply = [&](cusparseOperation_t op, cusparseSpMatDescr_t a, cusparseDnVecDescr_t in,
-                        cusparseDnVecDescr_t out, cudaDataType type = F32) {
-        const auto any = CUSPARSE_SPMV_ALG_DEFAULT;
+                        cusparseDnVecDescr_t out, cudaDataType type = F32,
+                        cusparseSpMVAlg_t any = CUSPARSE_SPMV_ALG_DEFAULT) {
         size_t size;
         cusparseStatus_t status = cusparseSpMV_bufferSize(h, op, &two, a, in, &one, out, type, any, &size);
         return status ? status
@@ -320,8 +365,12 @@ void sparse() {
     print("CSR turned", multiply(turned, csr, Y, X), x, 4);
     print("CSC", multiply(plain, csc, Y, X), x, 4);
     print("CSC turned", multiply(turned, csc, X, Y), y, 3);
-    REFUSED(multiply(plain, csr, Y, X));
-    REFUSED(multiply(plain, csr, X, Y, F64));
+    STATUS(multiply(plain, csr, Y, X));
+    STATUS(multiply(plain, csr, X, Y, F64));
+    STATUS(multiply(plain, halves, X, Y));
+    STATUS(multiply(plain, csr, X, Y, F32, CUSPARSE_SPMV_COO_ALG1));
+    STATUS(multiply(CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE, csr, Y, X));
+    STATUS(cusparseSpMV(h, plain, &two, csr, X, &one, Y, F32, CUSPARSE_SPMV_ALG_DEFAULT, NULL));
     for (int status : {0, 1, 3, 6, 10})
         printf("%s: %s\n", cusparseGetErrorName((cusparseStatus_t)status),
                cusparseGetErrorString((cusparseStatus_t)status));

@@ -168,8 +168,10 @@ void rt_library_effort(RtEffort effort) {
     *sum = (RtEffort){sum->flops + effort.flops,
                       sum->bytes + effort.bytes,
                       sum->steps + effort.steps,
+                      sum->launches + effort.launches,
                       sum->in_double || effort.in_double,
                       sum->is_product || effort.is_product,
+                      sum->is_scattered || effort.is_scattered,
                       sum->tensor_flops + effort.tensor_flops};
 }
 

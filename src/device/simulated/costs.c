@@ -48,23 +48,30 @@ Cost cost_of_launch(double ms, double share, const char *limit, bool in_graph) {
                   .limit = limit};
 }
 
+// Both were fitted to an H200's times for bench/timing/libraries.cu.
+#define HOPPER_GAIN 1.85     // of its own tensor instructions, which libraries use, over wmma
+#define SCATTERED_SHARE 0.65 // of a copy's rate
+
 static double tensor_gflop_s(const Card *card) {
     const double flops = 2 * 16 * 16 * 16; // of the product that was measured
-    return flops / card->tensor_cycles * SCHEDULERS * card->multiprocessors * card->clock_mhz / 1e3;
+    return flops / card->tensor_cycles * SCHEDULERS * card->multiprocessors * card->clock_mhz /
+           1e3 * (card->major == 9 ? HOPPER_GAIN : 1);
 }
 
-// A library runs near the card's best. A product starts as slowly as the smallest that was
-// measured.
+// A library runs near the card's best, unless it waits for the host's launches. A product starts as
+// slowly as the smallest that was measured.
 Cost cost_of_library(RtEffort effort) {
     const Card *card = card_simulated();
     double arithmetic =
         at_rate(effort.flops, effort.in_double ? card->dgemm_gflop_s : card->sgemm_gflop_s) +
         at_rate(effort.tensor_flops, tensor_gflop_s(card));
-    double memory = at_rate(effort.bytes, 2 * card->device_copy_gb_s);
-    double steps =
-        effort.steps * us(card->launch_queued_us) +
-        (effort.is_product ? us(fmax(card->gemm_events_us - card->launch_events_us, 0)) : 0);
+    double memory = at_rate(effort.bytes, 2 * card->device_copy_gb_s *
+                                              (effort.is_scattered ? SCATTERED_SHARE : 1));
     double busy = fmax(arithmetic, memory);
+    double steps =
+        (effort.steps + effort.launches) * us(card->launch_queued_us) +
+        (effort.is_product ? us(fmax(card->gemm_events_us - card->launch_events_us, 0)) : 0);
+    steps = fmax(steps, effort.launches * us(card->launch_call_us) - busy);
     const char *limit = steps > busy ? "launch" : arithmetic > memory ? "arithmetic" : "DRAM";
     return cost_of_launch(steps + busy, busy / (steps + busy + 1e-9), limit, false);
 }

@@ -89,7 +89,67 @@ static Status gemv(size_t size, const Handle *handle, int op, int m, int n, cons
     return SUCCESS;
 }
 
+typedef struct {
+    int op;
+    const void *scale, *matrix;
+    int pitch;
+    const char *name;
+} Term;
+
+// Adds a term of geam's to `sum`, by way of `spare`. Both are m by n, and packed.
+#define OMATCOPY(T) int, int, int, int, T, const T *, int, T *, int
 #define AXPY(T) int, T, const T *, int, T *, int
+static void add_term(size_t size, const Handle *handle, Term t, int m, int n, char *sum,
+                     char *spare) {
+    double scale = t.scale ? scalar(handle, t.scale, size) : 0;
+    if (scale == 0) // the matrix is not read, and may be NULL
+        return;
+    int rows = t.op == OP_N ? m : n, columns = t.op == OP_N ? n : m;
+    BLAS(size, "omatcopy", OMATCOPY, BY_COLUMN, t.op == OP_N ? AS_IS : TRANSPOSED, rows, columns,
+         scale,
+         libraries_rows(t.matrix, rows * size, (size_t)columns, t.pitch * size, false, t.name),
+         t.pitch, (void *)spare, m);
+    for (size_t at = 0; at < m * size * n; at += m * size)
+        BLAS(size, "axpy", AXPY, m, 1, (void *)(spare + at), 1, (void *)(sum + at), 1);
+}
+
+static bool has_room(Term t, int m, int n) {
+    return t.pitch >= 1 && t.pitch >= (t.op == OP_N ? m : n);
+}
+
+static bool moves_in_place(Term t, const void *c, int ldc) {
+    return t.matrix == c && (t.op != OP_N || t.pitch != ldc);
+}
+
+static Status geam(size_t size, const Handle *handle, int m, int n, Term a, Term b, void *c,
+                   int ldc) {
+    const bool valid[] = {elements_is_op(a.op),
+                          elements_is_op(b.op),
+                          m >= 0,
+                          n >= 0,
+                          true,
+                          true,
+                          has_room(a, m, n),
+                          true,
+                          true,
+                          has_room(b, m, n),
+                          true,
+                          ldc >= 1 && ldc >= m};
+    if (cublas_complain(size == sizeof(float) ? "SGEAM" : "DGEAM", valid, COUNT_OF(valid)))
+        return INVALID_VALUE;
+    if (!m || !n)
+        return SUCCESS;
+    if (moves_in_place(a, c, ldc) || moves_in_place(b, c, ldc))
+        return libraries_explain(INVALID_VALUE,
+                                 "cannot transpose a matrix, or change its pitch, in place");
+    char *sum = libraries_scratch(2 * size * m * n), *spare = sum + size * m * n;
+    add_term(size, handle, a, m, n, sum, spare);
+    add_term(size, handle, b, m, n, sum, spare);
+    BLAS(size, "omatcopy", OMATCOPY, BY_COLUMN, AS_IS, m, n, 1, (void *)sum, m,
+         libraries_rows(c, m * size, (size_t)n, ldc * size, true, "C"), ldc);
+    return SUCCESS;
+}
+
 static Status axpy(size_t size, const Handle *handle, int n, const void *alpha, const void *x,
                    int incx, void *y, int incy) {
     if (!alpha)
@@ -162,6 +222,11 @@ static Status largest(size_t size, const Handle *handle, int n, const void *x, i
       (int op, int m, int n, const T *alpha, const T *a, int lda, const T *x, int incx, \
        const T *beta, T *y, int incy), \
       gemv(sizeof(T), handle, op, m, n, alpha, a, lda, x, incx, beta, y, incy)) \
+    X(cublas##Upper##geam, , \
+      (int op_a, int op_b, int m, int n, const T *alpha, const T *a, int lda, const T *beta, \
+       const T *b, int ldb, T *c, int ldc), \
+      geam(sizeof(T), handle, m, n, (Term){op_a, alpha, a, lda, "A"}, \
+           (Term){op_b, beta, b, ldb, "B"}, c, ldc)) \
     X(cublas##Upper##axpy, _v2, (int n, const T *alpha, const T *x, int incx, T *y, int incy), \
       axpy(sizeof(T), handle, n, alpha, x, incx, y, incy)) \
     X(cublas##Upper##scal, _v2, (int n, const T *alpha, T *x, int incx), \

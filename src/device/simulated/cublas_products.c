@@ -63,7 +63,7 @@ static Status gemm(const Handle *handle, Gemm g, Batch batch) {
     if (complain(&g, &p) || batch.count < 0)
         return INVALID_VALUE;
     if (!product_has_types(&p))
-        return NOT_SUPPORTED;
+        return libraries_explain(NOT_SUPPORTED, "has no product for these types together");
     if (p.compute == COMPUTE_32F && (handle->math_mode & MATH_KIND) == MATH_TF32)
         p.compute = COMPUTE_FAST_TF32;
     p.alpha = libraries_scalar(product_scale_type(&p), g.alpha, handle->pointer_mode, "alpha");
@@ -72,6 +72,8 @@ static Status gemm(const Handle *handle, Gemm g, Batch batch) {
         p.a.device = member(&g, &batch, 0, i);
         p.b.device = member(&g, &batch, 1, i);
         p.c.device = p.d.device = member(&g, &batch, 2, i);
+        if (product_misfit(&p))
+            return libraries_explain(NOT_SUPPORTED, product_misfit(&p));
         product_run(&p);
     }
     return SUCCESS;

@@ -84,7 +84,7 @@ static Status set(const Kind *kind, Descriptor *descriptor, unsigned attribute, 
 static Status get(const Kind *kind, const Descriptor *descriptor, unsigned attribute, void *value,
                   size_t room, size_t *written) {
     if (find_slot(kind, descriptor, attribute) ||
-        (room ? !value || room < kind->sizes[attribute] : !written))
+        (room ? !value || room != kind->sizes[attribute] : !written))
         return INVALID_VALUE;
     if (room)
         memcpy(value, &descriptor->slots[attribute], kind->sizes[attribute]);
@@ -171,6 +171,22 @@ static bool shapes_agree(const Product *p) {
            p->c.columns == p->d.columns;
 }
 
+static Status check_epilogue(const Product *p, int64_t epilogue) {
+    if (epilogue & ~(WITH_NOTHING | WITH_RELU | WITH_BIAS | WITH_GELU))
+        call_unsupported("cuBLASLt's epilogues for gradients, or with an auxiliary output");
+    if (p->bias_type != p->d.type)
+        return libraries_explain(INVALID_VALUE, "needs a bias of the same type as D");
+    if (epilogue <= WITH_NOTHING)
+        return SUCCESS;
+    if (epilogue & WITH_NOTHING || (epilogue & WITH_RELU && epilogue & WITH_GELU))
+        return libraries_explain(INVALID_VALUE, "was given an epilogue that does not exist");
+    if (elements_are_complex(p->d.type) || p->d.type == CUDA_R_32I)
+        return libraries_explain(NOT_SUPPORTED, "has no epilogue for integers or complex numbers");
+    if (epilogue & WITH_BIAS && p->d.by_row)
+        return libraries_explain(NOT_SUPPORTED, "cannot add a bias to a D that is kept by row");
+    return SUCCESS;
+}
+
 // Fills in all of the product but its addresses and scalars.
 static Status plan(const Problem *problem, Product *p) {
     Status status = check_descriptors(problem);
@@ -187,18 +203,25 @@ static Status plan(const Problem *problem, Product *p) {
                              : is[EPILOGUE] & WITH_GELU ? FINISH_GELU
                                                         : FINISH_PLAIN};
     p->bias_type = (int)is[BIAS_TYPE] < 0 ? p->d.type : (cudaDataType)is[BIAS_TYPE];
-    if (is[EPILOGUE] & ~(WITH_NOTHING | WITH_RELU | WITH_BIAS | WITH_GELU))
-        call_unsupported("cuBLASLt's epilogues for gradients, or with an auxiliary output");
     if (is[POINTER_MODE] > 1)
         call_unsupported("a vector for cuBLASLt's alpha");
+    if (p->d.type == CUDA_R_8I)
+        call_unsupported("a product whose result is in bytes");
     if (!shapes_agree(p))
-        return INVALID_VALUE;
+        return libraries_explain(INVALID_VALUE,
+                                 "was given layouts whose sizes or pitches do not agree. Each "
+                                 "describes a matrix as it is stored, before any transposing");
+    if (p->c.by_row != p->d.by_row)
+        return libraries_explain(INVALID_VALUE, "needs C and D to have the same order");
     for (size_t i = 0; i < COUNT_OF(problem->layouts); i++)
         if (layouts[i]->slots[BATCH_COUNT] != layouts[3]->slots[BATCH_COUNT])
-            return INVALID_VALUE;
-    bool known = product_has_types(p) && is[SCALE_TYPE] == product_scale_type(p) &&
-                 is[TRANS_C] == OP_N && elements_size(p->bias_type);
-    return known ? SUCCESS : NOT_SUPPORTED;
+            return libraries_explain(INVALID_VALUE, "needs the same batch count in every layout");
+    if (!product_has_types(p) || is[TRANS_C] != OP_N)
+        return libraries_explain(NOT_SUPPORTED,
+                                 "has no product for these types together, or with C transposed");
+    if (is[SCALE_TYPE] != product_scale_type(p))
+        return libraries_explain(INVALID_VALUE, "needs a scale type that matches the compute type");
+    return check_epilogue(p, is[EPILOGUE]);
 }
 
 static const void *member(const void *first, int64_t index, int64_t stride, cudaDataType type) {
@@ -213,8 +236,15 @@ static Status multiply(const Problem *problem, const void *alpha, const void *be
     if (status)
         return status;
     const int64_t *is = problem->operation->slots;
-    if (!alpha || !beta || (is[EPILOGUE] & WITH_BIAS && !is[BIAS]))
+    if (!alpha || !beta)
         return INVALID_VALUE;
+    if (!(is[EPILOGUE] & WITH_BIAS) != !is[BIAS])
+        return libraries_explain(INVALID_VALUE,
+                                 "needs a bias pointer if its epilogue has a bias, and else none");
+    if (matrices[2] == matrices[3] && p.c.pitch != p.d.pitch)
+        return libraries_explain(INVALID_VALUE, "needs one layout for a C that is also D");
+    if (!p.d.rows || !p.d.columns || !problem->layouts[3]->slots[BATCH_COUNT])
+        return libraries_explain(EXECUTION_FAILED, "was given an empty product");
     p.alpha = libraries_scalar(product_scale_type(&p), alpha, is[POINTER_MODE], "alpha");
     p.beta = libraries_scalar(product_scale_type(&p), beta, is[POINTER_MODE], "beta");
     Operand *operands[] = {&p.a, &p.b, &p.c, &p.d};
@@ -224,6 +254,8 @@ static Status multiply(const Problem *problem, const void *alpha, const void *be
                 matrices[i], index, problem->layouts[i]->slots[BATCH_STRIDE], operands[i]->type);
         if (is[EPILOGUE] & WITH_BIAS)
             p.bias = member(rt_pointer((uintptr_t)is[BIAS]), index, is[BIAS_STRIDE], p.bias_type);
+        if (product_misfit(&p))
+            return libraries_explain(NOT_SUPPORTED, product_misfit(&p));
         product_run(&p);
     }
     return SUCCESS;
@@ -236,7 +268,8 @@ Status cublasLtMatmul(const void *handle, const Descriptor *operation, const voi
                       const void *algorithm, void *workspace, size_t workspace_size,
                       cudaStream_t stream) {
     (void)algorithm, (void)workspace, (void)workspace_size;
-    Problem problem = {handle, operation, {a_layout, b_layout, c_layout, d_layout}};
+    Problem problem = {
+        handle, operation, {a_layout, b_layout, c_layout ? c_layout : d_layout, d_layout}};
     bool can_run = libraries_call_begin(__func__, __builtin_return_address(0), stream);
     return libraries_call_end(
         can_run ? multiply(&problem, alpha, beta, (const void *const[]){a, b, c, d})
@@ -250,7 +283,11 @@ Status cublasLtMatmulAlgoGetHeuristic(const void *handle, const Descriptor *oper
     if (!libraries_has(preference_kind.name, preference) || wanted <= 0 || !results || !count)
         return INVALID_VALUE;
     Product product;
-    Status status = plan(&(Problem){handle, operation, {a, b, c, d}}, &product);
+    call_begin(__func__, __builtin_return_address(0), false);
+    Status status = plan(&(Problem){handle, operation, {a, b, c ? c : d, d}}, &product);
+    if (!status && product_misfit(&product))
+        status = libraries_explain(NOT_SUPPORTED, product_misfit(&product));
+    call_end(cudaSuccess);
     *results = (Heuristic){.state = status, .waves = 1};
     *count = status == SUCCESS;
     return status;

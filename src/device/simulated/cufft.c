@@ -49,7 +49,7 @@ static Plan *plan_of(int handle) {
 
 static bool read_layout(Layout *layout, int rank, const int *embed, int stride, int distance) {
     *layout = (Layout){{1, 1, 1}, (size_t)stride, (size_t)distance};
-    bool valid = stride > 0 && distance >= 0;
+    bool valid = stride > 0 && distance > 0;
     for (int i = 1; i < rank; i++) { // the first has no bearing on any address
         layout->embed[MOST_RANK - rank + i] = (size_t)embed[i];
         valid &= embed[i] > 0;
@@ -63,10 +63,11 @@ static Status describe(Plan *plan, int rank, const int *n, const int *in_embed, 
     Kind single = kind & ~IN_DOUBLE;
     if (single != R2C && single != C2R && single != C2C)
         return INVALID_TYPE;
-    if (rank < 1 || rank > MOST_RANK || !n || batch < 1)
+    if (rank < 1 || rank > MOST_RANK || !n || !in_embed != !out_embed)
+        return INVALID_VALUE;
+    if (batch < 1)
         return INVALID_SIZE;
-    *plan =
-        (Plan){true, true, !in_embed || !out_embed, kind, {1, 1, 1}, (size_t)batch, .stream = NULL};
+    *plan = (Plan){true, true, !in_embed, kind, {1, 1, 1}, (size_t)batch, .stream = NULL};
     double points = batch;
     for (int i = 0; i < rank; i++) {
         if (n[i] < 1)
@@ -116,7 +117,7 @@ Status cufftSetStream(int handle, cudaStream_t stream) {
 }
 
 Status cufftGetSize(int handle, size_t *size) {
-    WITH_PLAN(give_size(size));
+    WITH_PLAN(plan->is_made ? give_size(size) : INVALID_PLAN);
 }
 
 Status cufftSetAutoAllocation(int handle, int automatic) {
@@ -128,8 +129,8 @@ Status cufftSetWorkArea(int handle, void *area) {
 }
 
 static Status make(Plan *plan, Status described, Plan *description, size_t *size) {
-    if (described)
-        return described;
+    if (described || plan->is_made)
+        return described ? described : INVALID_PLAN;
     description->stream = plan->stream;
     *plan = *description;
     return give_size(size);
@@ -171,7 +172,7 @@ static Status create_made(int *handle, Status described, Plan *description) {
     }                                                                                              \
     Status cufftGetSize##shape(int handle, LIBRARIES_UNWRAP parameters, size_t *size) {            \
         Plan made = {0};                                                                           \
-        WITH_PLAN(make(&made, describe(&made, LIBRARIES_UNWRAP arguments), &made, size));          \
+        WITH_PLAN(make(&(Plan){0}, describe(&made, LIBRARIES_UNWRAP arguments), &made, size));     \
     }
 SHAPES(DEFINE_PLANS)
 
@@ -205,9 +206,9 @@ static Side side_of(const Plan *plan, bool is_output, bool in_place) {
     return side;
 }
 
-static void find_bytes(Side *side, const Plan *plan, const void *device, bool is_output) {
+static void find_bytes(Side *side, const Plan *plan, const void *device, bool write,
+                       const char *what) {
     const Layout *l = &side->layout;
-    const char *what = is_output ? "odata" : "idata";
     size_t size = elements_size(side->type);
     // In floating point, since a wild layout could wrap round.
     double rows = (double)(plan->sizes[0] - 1) * (double)l->embed[1] + (double)plan->sizes[1] - 1;
@@ -215,10 +216,10 @@ static void find_bytes(Side *side, const Plan *plan, const void *device, bool is
     size_t span = (size_t)fmin(last + 1, 0x1p56);
     if (span <= l->distance)
         side->bytes =
-            libraries_rows(device, span * size, plan->batch, l->distance * size, is_output, what);
+            libraries_rows(device, span * size, plan->batch, l->distance * size, write, what);
     else // the signals are interleaved
-        side->bytes = libraries_bytes(device, ((plan->batch - 1) * l->distance + span) * size,
-                                      is_output, what);
+        side->bytes =
+            libraries_bytes(device, ((plan->batch - 1) * l->distance + span) * size, write, what);
 }
 
 static void gather(const Plan *plan, const Side *in, Number *data) {
@@ -243,6 +244,17 @@ static void scatter(const Plan *plan, const Side *out, const Number *data) {
                     elements_put(out->type, out->bytes, index_of(out, b, x, y, z), data[z]);
 }
 
+// A GPU does the first passes of a complex-to-real transform in its input. A program that reads
+// that again should not get right answers here.
+static void spoil(const Plan *plan, Side *in, const void *device) {
+    find_bytes(in, plan, device, true, "idata");
+    for (size_t b = 0; b < plan->batch; b++)
+        for (size_t x = 0; x < plan->sizes[0]; x++)
+            for (size_t y = 0; y < plan->sizes[1]; y++)
+                for (size_t z = 0; z < in->row; z++)
+                    elements_put(in->type, in->bytes, index_of(in, b, x, y, z), NAN * (1 + I));
+}
+
 // Finding the bytes has counted the first pass.
 static void add_effort(const Plan *plan, const Side *out, double points) {
     double passes = 0, length = points / (double)plan->batch;
@@ -252,28 +264,31 @@ static void add_effort(const Plan *plan, const Side *out, double points) {
     double pair = elements_are_double(out->type) ? 16 : 8;
     rt_library_effort((RtEffort){.flops = share * 5 * points * log2(length),
                                  .bytes = more * 2 * share * points * pair,
-                                 .steps = more,
+                                 .launches = more,
+                                 .is_scattered = true,
                                  .in_double = elements_are_double(out->type)});
 }
 
 static Status execute(const Plan *plan, Kind kind, const void *input, void *output, int sign) {
     if (!plan || !plan->is_made)
-        return INVALID_PLAN;
-    if (plan->kind != kind)
-        return INVALID_TYPE;
+        return libraries_explain(INVALID_PLAN, "was given a plan that is destroyed or was never "
+                                               "made. Check what the call that plans it returns");
+    if (plan->kind != kind) // a GPU does what the plan says, whatever the arrays hold
+        rt_fail(call_failure("was given a plan for another type of transform"));
     size_t pair = kind & IN_DOUBLE ? sizeof(double complex) : sizeof(float complex);
-    if (!input || !output || (uintptr_t)input % pair || (uintptr_t)output % pair ||
-        (sign != FORWARD && sign != INVERSE))
+    if ((uintptr_t)input % pair || (uintptr_t)output % pair || (sign != FORWARD && sign != INVERSE))
         return INVALID_VALUE;
     Side in = side_of(plan, false, input == output), out = side_of(plan, true, input == output);
-    find_bytes(&in, plan, input, false);
-    find_bytes(&out, plan, output, true);
+    find_bytes(&in, plan, input, false, "idata");
+    find_bytes(&out, plan, output, true, "odata");
     size_t points = plan->batch * plan->sizes[0] * plan->sizes[1] * plan->sizes[2];
     add_effort(plan, &out, (double)points);
     Number *data = libraries_scratch(
         (points + fourier_scratch(plan->sizes, MOST_RANK, plan->batch)) * sizeof *data);
     gather(plan, &in, data);
     fourier_transform(data, plan->sizes, MOST_RANK, plan->batch, sign, data + points);
+    if ((kind & ~IN_DOUBLE) == C2R && input != output && plan->sizes[0] * plan->sizes[1] > 1)
+        spoil(plan, &in, input);
     scatter(plan, &out, data);
     return SUCCESS;
 }

@@ -12,6 +12,15 @@ typedef enum { SUCCESS, NOT_INITIALIZED, INVALID_VALUE = 3, EXECUTION_FAILED = 6
 #define HANDLE "cuSOLVER handle"
 #define PARAMETERS "cuSOLVER parameters"
 
+// Fitted to an H200's times: a call's launches, the rows at which a step of getrf takes twice as
+// long, and the rows that getrs solves in a step.
+#define LAUNCHES 5
+#define SLOW_ROWS 3600.0
+#define ROWS_IN_STEP 5.5
+
+enum { LEAST_WORK_BYTES = 768 }; // that NVIDIA's asks for
+enum { BAD_PITCH = -4 };         // in devInfo: minus the parameter's number
+
 typedef struct {
     cudaStream_t stream;
 } Handle;
@@ -40,6 +49,7 @@ static void *matrix(cudaDataType type, const void *device, int64_t rows, int64_t
 static void add_effort(cudaDataType type, double multiplies, double steps) {
     rt_library_effort((RtEffort){.flops = (elements_are_complex(type) ? 8 : 2) * multiplies,
                                  .steps = steps,
+                                 .launches = LAUNCHES,
                                  .in_double = elements_are_double(type)});
 }
 
@@ -47,7 +57,8 @@ static void add_effort(cudaDataType type, double multiplies, double steps) {
 
 // It is never used. Asking for some finds the programs that allocate too little.
 static size_t work_elements(const Factors *f) {
-    return (size_t)(f->rows > 0 ? f->rows : 1);
+    int64_t least = LEAST_WORK_BYTES / (int64_t)elements_size(f->type);
+    return (size_t)(f->rows > least ? f->rows : least);
 }
 
 // LAPACK has no such routine. Returns the number of the first pivot that is 0, or 0.
@@ -67,6 +78,11 @@ static int factor_without_pivots(cudaDataType type, int m, int n, char *a, int p
 
 static Status factor(Factors f, const void *work, int *device_info) {
     typedef void Getrf(int *m, int *n, void *a, int *pitch, int *pivots, int *info);
+    if (f.pitch < f.rows) {
+        *(int *)libraries_bytes(device_info, sizeof(int), true, "devInfo") = BAD_PITCH;
+        return libraries_explain(SUCCESS, "did nothing, since lda is less than m. Only devInfo "
+                                          "says so, with -4");
+    }
     if (!elements_in_blas(f.type) || !is_valid(f.rows, f.columns, f.pitch))
         return INVALID_VALUE;
     int m = (int)f.rows, n = (int)f.columns, pitch = (int)f.pitch, steps = m < n ? m : n, info = 0;
@@ -76,7 +92,7 @@ static Status factor(Factors f, const void *work, int *device_info) {
     void *out = libraries_bytes(device_info, sizeof info, true, "devInfo");
     add_effort(f.type,
                (double)steps * ((double)m * n - (m + n) * (steps / 2.0) + steps * (steps / 3.0)),
-               steps * (f.pivots ? 1.0 : 0.25));
+               steps * (f.pivots ? 1 + m / SLOW_ROWS : 0.25));
     if (f.pivots) {
         char *pivots = libraries_bytes(f.pivots, steps * f.pivot_size, true, "devIpiv");
         int *own = libraries_scratch(steps * sizeof *own);
@@ -123,12 +139,13 @@ static Status solve(Factors f, int op, cudaDataType b_type, void *device_b, int6
     const void *a = matrix(f.type, f.a, n, n, f.pitch, false, "A");
     matrix(f.type, device_b, n, count, b_pitch, false, "B");
     void *b = matrix(f.type, device_b, n, count, b_pitch, true, "B");
-    void *out = libraries_bytes(device_info, sizeof info, true, "devInfo");
-    add_effort(f.type, (double)n * n * (double)count, 3 + n / 8.0);
+    void *out = device_info ? libraries_bytes(device_info, sizeof info, true, "devInfo") : NULL;
+    add_effort(f.type, (double)n * n * (double)count, n / ROWS_IN_STEP);
     ((Getrs *)elements_blas("%cgetrs_", elements_letter(f.type)))(
         &"NTC" [op], &n, &(int) { (int)count }, a, &(int){(int)f.pitch}, read_pivots(&f), b,
         &(int){(int)b_pitch}, &info, 1);
-    memcpy(out, &info, sizeof info);
+    if (out)
+        memcpy(out, &info, sizeof info);
     return SUCCESS;
 }
 
@@ -144,10 +161,10 @@ static Status begin(const Handle *handle, const char *name, const void *caller) 
     Status refusal = begin(handle, __func__, __builtin_return_address(0));                         \
     return libraries_call_end(refusal ? refusal : (work))
 
-static Status check_query(const Handle *handle, const Factors *f, const void *answer) {
+static Status check_query(const Handle *handle, const void *answer) {
     if (!libraries_has(HANDLE, handle))
         return NOT_INITIALIZED;
-    return answer && is_valid(f->rows, f->columns, f->pitch) ? SUCCESS : INVALID_VALUE;
+    return answer ? SUCCESS : INVALID_VALUE;
 }
 
 #define TYPES(X) X(S, CUDA_R_32F) X(D, CUDA_R_64F) X(C, CUDA_C_32F) X(Z, CUDA_C_64F)
@@ -156,7 +173,7 @@ static Status check_query(const Handle *handle, const Factors *f, const void *an
     Status cusolverDn##L##getrf_bufferSize(Handle *handle, int m, int n, void *a, int lda,         \
                                            int *elements) {                                        \
         Factors f = {type, m, n, a, .pitch = lda};                                                 \
-        Status status = check_query(handle, &f, elements);                                         \
+        Status status = check_query(handle, elements);                                             \
         return status ? status : (*elements = (int)work_elements(&f), SUCCESS);                    \
     }                                                                                              \
     Status cusolverDn##L##getrf(Handle *handle, int m, int n, void *a, int lda, void *work,        \
@@ -175,7 +192,7 @@ Status cusolverDnXgetrf_bufferSize(Handle *handle, void *parameters, int64_t m, 
                                    cudaDataType compute, size_t *on_device, size_t *on_host) {
     (void)parameters;
     Factors f = {type, m, n, a, .pitch = lda};
-    Status status = check_query(handle, &f, on_device);
+    Status status = check_query(handle, on_device);
     if (status || !on_host || compute != type || !elements_in_blas(type))
         return status ? status : INVALID_VALUE;
     *on_device = work_elements(&f) * elements_size(type);

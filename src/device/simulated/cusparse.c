@@ -18,6 +18,8 @@ typedef enum {
 } Status;
 
 enum { INDEX_32 = 2, INDEX_64 = 3 }; // of cusparseIndexType_t
+enum { ANY_ALGORITHM, COO_ALGORITHM_1, CSR_ALGORITHM_1, CSR_ALGORITHM_2, COO_ALGORITHM_2 };
+enum { BUFFER_BYTES = 8 }; // never used: NVIDIA's always needs a buffer, so ours asks for one
 typedef enum { CSR, CSC, COO } Format;
 
 #define HANDLE "cuSPARSE handle"
@@ -70,12 +72,15 @@ static int64_t index_at(const Indexes *indexes, int64_t at, int64_t least, int64
     index += narrow;
     if (index >= least + indexes->base && index <= most + indexes->base)
         return index - indexes->base;
-    Failure *failure = failure_new(
-        FAIL_OUT_OF_BOUNDS, host_caller(),
-        "%s found %s[%" PRId64 "] = %" PRId64 ", which must be from %" PRId64 " to %" PRId64,
-        call_name(), indexes->name, at, index, least + indexes->base, most + indexes->base);
+    least += indexes->base, most += indexes->base;
+    Phrase range = least == most ? phrase("%" PRId64, most)
+                                 : phrase("from %" PRId64 " to %" PRId64, least, most);
+    Failure *failure = failure_new(FAIL_OUT_OF_BOUNDS, host_caller(),
+                                   "%s found %s[%" PRId64 "] = %" PRId64 ", which must be %s",
+                                   call_name(), indexes->name, at, index, range.text);
     failure_note(failure, "Check the sizes and the index base that the matrix was created with. "
-                          "Offsets never go down, and end with the number of entries.");
+                          "Offsets never go down, and end with the number of entries. "
+                          "COO's entries are sorted by row.");
     rt_fail(failure);
 }
 
@@ -93,10 +98,12 @@ static void add_products(const Matrix *a, int op, const Vector *x, Number *sums)
     const void *values =
         libraries_bytes(a->values, a->entries * elements_size(a->type), false, name[2]);
     const void *in = libraries_bytes(x->values, x->size * elements_size(x->type), false, "x");
-    for (int64_t run = 0; run < (a->format == COO ? a->entries : outers); run++) {
+    if (a->format != COO)
+        index_at(&outer, outers, a->entries, a->entries);
+    for (int64_t run = 0, i = 0; run < (a->format == COO ? a->entries : outers); run++) {
         int64_t first = a->format == COO ? run : index_at(&outer, run, 0, a->entries);
         int64_t end = a->format == COO ? run + 1 : index_at(&outer, run + 1, first, a->entries);
-        int64_t i = a->format == COO ? index_at(&outer, run, 0, outers - 1) : run;
+        i = a->format == COO ? index_at(&outer, run, i, outers - 1) : run;
         for (int64_t entry = first; entry < end; entry++) {
             int64_t j = index_at(&inner, entry, 0, inners - 1);
             Number value = elements_get(a->type, values, (size_t)entry);
@@ -110,13 +117,43 @@ static void add_products(const Matrix *a, int op, const Vector *x, Number *sums)
 
 #define PROBLEM                                                                                    \
     const Handle *handle, int op, const void *alpha, const Matrix *a, const Vector *x,             \
-        const void *beta, const Vector *y, cudaDataType compute
-#define THE_PROBLEM handle, op, alpha, a, x, beta, y, compute
+        const void *beta, const Vector *y, cudaDataType compute, int algorithm
+#define THE_PROBLEM handle, op, alpha, a, x, beta, y, compute, algorithm
 
 // NVIDIA's library also explains itself on stderr.
 static Status refuse(const char *name, Status status, const char *why) {
     fprintf(stderr, " ** On entry to %s(): %s\n", name, why);
     return status;
+}
+
+static bool has_types(const Matrix *a, const Vector *x, const Vector *y, cudaDataType compute) {
+    static const cudaDataType known[][4] = {
+        // A, x, y and the sums
+        {CUDA_R_32F, CUDA_R_32F, CUDA_R_32F, CUDA_R_32F},
+        {CUDA_R_64F, CUDA_R_64F, CUDA_R_64F, CUDA_R_64F},
+        {CUDA_C_32F, CUDA_C_32F, CUDA_C_32F, CUDA_C_32F},
+        {CUDA_C_64F, CUDA_C_64F, CUDA_C_64F, CUDA_C_64F},
+        {CUDA_R_32F, CUDA_R_64F, CUDA_R_64F, CUDA_R_64F},
+        {CUDA_R_32F, CUDA_C_32F, CUDA_C_32F, CUDA_C_32F},
+        {CUDA_R_64F, CUDA_C_64F, CUDA_C_64F, CUDA_C_64F},
+        {CUDA_R_16F, CUDA_R_16F, CUDA_R_16F, CUDA_R_32F},
+        {CUDA_R_16F, CUDA_R_16F, CUDA_R_32F, CUDA_R_32F},
+        {CUDA_R_16BF, CUDA_R_16BF, CUDA_R_16BF, CUDA_R_32F},
+        {CUDA_R_16BF, CUDA_R_16BF, CUDA_R_32F, CUDA_R_32F},
+        {CUDA_R_8I, CUDA_R_8I, CUDA_R_32F, CUDA_R_32F},
+        {CUDA_R_8I, CUDA_R_8I, CUDA_R_32I, CUDA_R_32I},
+    };
+    const cudaDataType given[] = {a->type, x->type, y->type, compute};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (!memcmp(known[i], given, sizeof given))
+            return true;
+    return false;
+}
+
+static bool suits(int algorithm, Format format) {
+    return algorithm == ANY_ALGORITHM ||
+           (format == COO ? algorithm == COO_ALGORITHM_1 || algorithm == COO_ALGORITHM_2
+                          : algorithm == CSR_ALGORITHM_1 || algorithm == CSR_ALGORITHM_2);
 }
 
 static Status check(const char *name, PROBLEM) {
@@ -130,20 +167,25 @@ static Status check(const char *name, PROBLEM) {
                              " elements and y has %" PRId64,
                              rows, columns, x->size, y->size)
                           .text);
-    bool is_narrow = elements_size(x->type) <= 2 && a->type == x->type;
-    bool sums_suit = is_narrow
-                         ? compute == CUDA_R_32F || (compute == y->type && compute == CUDA_R_32I)
-                         : compute == x->type && compute == y->type;
-    bool fits = elements_size(a->type) <= elements_size(x->type) && elements_size(a->type) &&
-                elements_size(y->type);
-    return sums_suit && fits ? SUCCESS
-                             : refuse(name, NOT_SUPPORTED, "these types do not go together");
+    if (!suits(algorithm, a->format))
+        return refuse(name, INVALID_VALUE, "that algorithm is for another format");
+    if (op == OP_C && !elements_are_complex(compute))
+        return refuse(name, INVALID_VALUE, "a conjugate transpose needs complex numbers");
+    return has_types(a, x, y, compute)
+               ? SUCCESS
+               : refuse(name, NOT_SUPPORTED, "these types do not go together");
 }
 
-static Status multiply(const char *name, PROBLEM) {
+static Status multiply(const char *name, PROBLEM, void *buffer) {
     Status status = check(name, THE_PROBLEM);
     if (status)
         return status;
+    if (!buffer)
+        return refuse(name, INVALID_VALUE,
+                      "the buffer is null; cusparseSpMV_bufferSize gives its size");
+    libraries_bytes(buffer, BUFFER_BYTES, true, "externalBuffer");
+    if (x->values == y->values)
+        libraries_explain(SUCCESS, "writes y over x, which gives wrong values on a GPU");
     Number scale = libraries_scalar(compute, alpha, handle->pointer_mode, "alpha");
     Number kept = libraries_scalar(compute, beta, handle->pointer_mode, "beta");
     size_t count = (size_t)y->size, size = count * elements_size(y->type);
@@ -154,27 +196,27 @@ static Status multiply(const char *name, PROBLEM) {
     for (size_t i = 0; i < count; i++)
         elements_put(y->type, out, i,
                      scale * sums[i] + (kept != 0 ? kept * elements_get(y->type, out, i) : 0));
-    rt_library_effort((RtEffort){
-        .flops = 2.0 * (double)a->entries, .steps = 2, .in_double = elements_are_double(compute)});
+    rt_library_effort((RtEffort){.flops = 2.0 * (double)a->entries,
+                                 .launches = 2,
+                                 .is_scattered = true,
+                                 .in_double = elements_are_double(compute)});
     return SUCCESS;
 }
 
-Status cusparseSpMV(PROBLEM, int algorithm, void *buffer) {
-    (void)algorithm, (void)buffer;
+Status cusparseSpMV(PROBLEM, void *buffer) {
     bool can_run = libraries_call_begin(__func__, __builtin_return_address(0),
                                         libraries_has(HANDLE, handle) ? handle->stream : NULL);
-    return libraries_call_end(can_run ? multiply(__func__, THE_PROBLEM) : EXECUTION_FAILED);
+    return libraries_call_end(can_run ? multiply(__func__, THE_PROBLEM, buffer) : EXECUTION_FAILED);
 }
 
-Status cusparseSpMV_preprocess(PROBLEM, int algorithm, void *buffer) {
-    (void)algorithm, (void)buffer;
+Status cusparseSpMV_preprocess(PROBLEM, void *buffer) {
+    (void)buffer;
     return check(__func__, THE_PROBLEM);
 }
 
-Status cusparseSpMV_bufferSize(PROBLEM, int algorithm, size_t *size) {
-    (void)algorithm;
+Status cusparseSpMV_bufferSize(PROBLEM, size_t *size) {
     Status status = size ? check(__func__, THE_PROBLEM) : INVALID_VALUE;
-    return status ? status : (*size = 0, SUCCESS);
+    return status ? status : (*size = BUFFER_BYTES, SUCCESS);
 }
 
 // ---- Descriptors

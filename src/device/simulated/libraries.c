@@ -83,6 +83,11 @@ int libraries_call_end(int status) {
     return status;
 }
 
+int libraries_explain(int status, const char *why) {
+    call_harmless_mistake(cudaErrorInvalidValue, call_failure("%s", why));
+    return status;
+}
+
 void *libraries_scratch(size_t size) {
     free(running.scratch);
     running.scratch = calloc(size ? size : 1, 1);

@@ -31,6 +31,9 @@ bool libraries_destroy(const char *kind, void *object); // false if there is no 
 bool libraries_call_begin(const char *name, const void *caller, cudaStream_t stream);
 int libraries_call_end(int status);
 
+// Gives `status`, and a notice of `why`, in words that follow the running call's name.
+int libraries_explain(int status, const char *why);
+
 // Zeroed host memory, until the call ends or asks again. Ends the cell if the host has too little.
 void *libraries_scratch(size_t size);
 

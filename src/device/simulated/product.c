@@ -1,5 +1,5 @@
 // OpenBLAS multiplies in place where it has the type. Otherwise A and B are widened first, and
-// each sum is rounded once, as it is stored.
+// rounded where a GPU would round them.
 #include "device/simulated/product.h"
 
 #include "device/runtime/calls.h"
@@ -7,6 +7,7 @@
 #include "device/simulated/libraries.h"
 
 #include <complex.h>
+#include <float.h>
 #include <math.h>
 
 int product_rows(const Operand *operand) {
@@ -65,6 +66,23 @@ bool product_has_types(const Product *p) {
     return false;
 }
 
+// Bytes are summed four at a time. An H200 asks for more multiples of 4 as more is transposed.
+const char *product_misfit(const Product *p) {
+    const Operand *operands[] = {&p->a, &p->b, &p->c, &p->d};
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        if ((uintptr_t)operands[i]->device % elements_size(operands[i]->type))
+            return "was given an address that is not a multiple of its elements' size";
+    uintptr_t all = (uintptr_t)p->a.device | (uintptr_t)p->b.device | p->a.pitch | p->b.pitch;
+    if (p->b.op != OP_N)
+        all |= p->d.rows | p->d.pitch;
+    if (p->b.op != OP_N && p->a.op != OP_N)
+        all |= p->d.columns | product_columns(&p->a);
+    return p->d.type == CUDA_R_32I && all % 4
+               ? "needs the addresses and pitches of bytes to be multiples of 4, and with B "
+                 "transposed, the sizes too"
+               : NULL;
+}
+
 // How long the tensor cores take over one operation, where a half's is 1; 0 if they are not used.
 static double tensor_cost(const Product *p) {
     if (elements_size(p->a.type) <= 2)
@@ -96,6 +114,41 @@ static size_t index_of(const Operand *operand, size_t row, size_t column) {
     return operand->by_row ? row * pitch + column : column * pitch + row;
 }
 
+// Tensor cores take floats as TF32, which is as fine as a half.
+static bool rounds_factors(const Product *p) {
+    return p->a.type == CUDA_R_32F && tensor_cost(p);
+}
+
+// To the nearest with a half's precision, and of two, the even.
+static void round_floats(float *values, size_t count) {
+    enum { DROPPED = FLT_MANT_DIG - 11, UNIT = 1 << DROPPED };
+    for (size_t i = 0; i < count; i++) {
+        uint32_t word = 0;
+        memcpy(&word, &values[i], sizeof word);
+        word = isnan(values[i]) ? word : (word + UNIT / 2 - 1 + (word >> DROPPED & 1)) & -UNIT;
+        memcpy(&values[i], &word, sizeof word);
+    }
+}
+
+// Tensor cores that sum in half round after each DEPTH products. The columns go WIDTH at a time, so
+// that their sums stay in the cache.
+static void sum_in_half(const Product *p, const float *a, int a_pitch, const float *b, int b_pitch,
+                        float *sums) {
+    enum { DEPTH = 16, WIDTH = 64 };
+    int m = p->d.rows, n = p->d.columns, k = product_columns(&p->a);
+    size_t a_deeper = p->a.op == OP_N ? a_pitch : 1, b_deeper = p->b.op == OP_N ? 1 : b_pitch;
+    size_t b_across = p->b.op == OP_N ? b_pitch : 1;
+    for (int column = 0; column < n; column += WIDTH, sums += (size_t)m * WIDTH) {
+        int width = n - column < WIDTH ? n - column : WIDTH;
+        for (int done = 0; done < k; done += DEPTH) {
+            elements_gemm(CUDA_R_32F, p->a.op, p->b.op, m, width,
+                          k - done < DEPTH ? k - done : DEPTH, 1, a + done * a_deeper, a_pitch,
+                          b + done * b_deeper + column * b_across, b_pitch, 1, sums, m);
+            round_floats(sums, (size_t)m * width);
+        }
+    }
+}
+
 // Packs it by column, and returns its pitch there.
 static int widen(const Operand *operand, const void *bytes, cudaDataType type, void *wide) {
     for (size_t column = 0, at = 0; column < (size_t)operand->columns; column++)
@@ -125,12 +178,17 @@ static void run_widened(const Product *p, const void *a, const void *b, const vo
     size_t size = elements_size(type);
     char *wide_a = libraries_scratch((m * k + k * n + m * n) * size);
     char *wide_b = wide_a + m * k * size, *sums = wide_b + k * n * size;
-    elements_gemm(type, p->a.op, p->b.op, (int)m, (int)n, (int)k, p->alpha, wide_a,
-                  widen(&p->a, a, type, wide_a), wide_b, widen(&p->b, b, type, wide_b), 0, sums,
-                  (int)m);
+    int a_pitch = widen(&p->a, a, type, wide_a), b_pitch = widen(&p->b, b, type, wide_b);
+    if (rounds_factors(p))
+        round_floats((float *)wide_a, m * k + k * n);
+    if (product_scale_type(p) == CUDA_R_16F)
+        sum_in_half(p, (float *)wide_a, a_pitch, (float *)wide_b, b_pitch, (float *)sums);
+    else
+        elements_gemm(type, p->a.op, p->b.op, (int)m, (int)n, (int)k, 1, wide_a, a_pitch, wide_b,
+                      b_pitch, 0, sums, (int)m);
     for (size_t column = 0; column < n; column++) {
         for (size_t row = 0; row < m; row++) {
-            Number value = elements_get(type, sums, column * m + row);
+            Number value = p->alpha * elements_get(type, sums, column * m + row);
             value += c ? p->beta * elements_get(p->c.type, c, index_of(&p->c, row, column)) : 0;
             value += bias ? elements_get(p->bias_type, bias, row) : 0;
             elements_put(p->d.type, d, index_of(&p->d, row, column), finished(p->finish, value));
@@ -142,12 +200,17 @@ void product_run(const Product *p) {
     add_effort(p);
     if (!p->d.rows || !p->d.columns)
         return;
+    bool overwrites = p->d.device == p->a.device || p->d.device == p->b.device;
+    if (overwrites)
+        libraries_explain(0,
+                          "writes its result over a factor, which may give wrong values on a GPU");
     bool in_place = p->c.device == p->d.device && p->c.pitch == p->d.pitch;
     const void *a = bytes_of(&p->a, false, "A"), *b = bytes_of(&p->b, false, "B");
     const void *c = p->beta != 0 ? bytes_of(&p->c, false, "C") : NULL;
     void *d = bytes_of(&p->d, true, in_place ? "C" : "D");
     bool by_column = !p->a.by_row && !p->b.by_row && !p->c.by_row && !p->d.by_row;
-    if (elements_in_blas(p->a.type) && by_column && (in_place || !c) && !p->bias && !p->finish)
+    if (elements_in_blas(p->a.type) && !rounds_factors(p) && !overwrites && by_column &&
+        (in_place || !c) && !p->bias && !p->finish)
         elements_gemm(p->a.type, p->a.op, p->b.op, p->d.rows, p->d.columns, product_columns(&p->a),
                       p->alpha, a, p->a.pitch, b, p->b.pitch, p->beta, d, p->d.pitch);
     else

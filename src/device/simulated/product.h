@@ -47,6 +47,10 @@ bool product_has_room(const Operand *operand); // its pitch is enough
 
 // Whether cuBLAS has a product of these types. Ends the cell at a type that only a GPU has.
 bool product_has_types(const Product *product);
+
+// NULL, or why cuBLAS has no kernel for those addresses and sizes, to follow the call's name.
+const char *product_misfit(const Product *product);
+
 cudaDataType product_scale_type(const Product *product); // that of alpha and beta
 
 // Within a library's call, for operands that agree in shape.
