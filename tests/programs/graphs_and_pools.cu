@@ -1,11 +1,11 @@
-// Graphs, memory pools, and the calls that only tune speed. The output is worked out from CUDA's
-// documentation.
+// Graphs, memory pools, and the calls that only tune speed. The expected output is an H200's, with
+// CUDA 13.0.
 #include <stdint.h>
 #include <stdio.h>
 
 void show(const char *call, cudaError_t result) {
     cudaGetLastError();
-    printf("%s: %s\n", call, result ? "refused" : "done");
+    printf("%s: %s\n", call, cudaGetErrorName(result));
 }
 #define TRY(...) show(#__VA_ARGS__, __VA_ARGS__)
 #define VALUE(x) printf("%s = %lld\n", #x, (long long)(x))
@@ -160,7 +160,7 @@ void pools() {
     VALUE(pool_value(pool, cudaMemPoolAttrUsedMemCurrent) >> 20);
     VALUE(pool_value(pool, cudaMemPoolAttrReservedMemCurrent) >= 9 << 20);
     VALUE(pool_value(usual, cudaMemPoolAttrUsedMemCurrent));
-    cudaFreeAsync(a, stream), cudaFree(b), cudaStreamSynchronize(stream);
+    cudaFreeAsync(a, stream), cudaFreeAsync(b, stream), cudaStreamSynchronize(stream);
     VALUE(pool_value(pool, cudaMemPoolAttrUsedMemCurrent));
     VALUE(pool_value(pool, cudaMemPoolAttrUsedMemHigh) >> 20);
     VALUE(pool_value(pool, cudaMemPoolAttrReservedMemCurrent));
@@ -196,9 +196,11 @@ void allocating() {
     append<<<1, 1, 0, stream>>>(scratch, 6);
     move<<<1, 1, 0, stream>>>(number, scratch);
     TRY(cudaFreeAsync(scratch, stream));
+    TRY(cudaFreeAsync(scratch, stream));
     TRY(cudaStreamEndCapture(stream, &graph));
     TRY(cudaGraphClone(&clone, graph));
-    cudaGraphExec_t instance = instantiate(graph);
+    cudaGraphExec_t instance = instantiate(graph), second;
+    TRY(cudaGraphInstantiateWithFlags(&second, graph, 0));
     VALUE(run(instance) + run(instance));
     VALUE(graph_memory(cudaGraphMemAttrReservedMemCurrent) > 0);
     VALUE(graph_memory(cudaGraphMemAttrUsedMemCurrent) > 0);
@@ -260,6 +262,63 @@ void looping() {
     cudaGraphExec_t instance = instantiate(graph);
     VALUE(run(instance));
     VALUE(run(instance));
+    cudaGraph_t other;
+    TRY(cudaGraphInstantiateWithFlags(&instance, graph, 0));
+    TRY(cudaGraphClone(&other, graph));
+    TRY(cudaGraphAddNode(&node, graph, NULL, EDGE_DATA 0, &loop));
+    cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph = create());
+    TRY(cudaGraphInstantiateWithFlags(&instance, graph, 0));
+    TRY(cudaGraphAddNode(&node, graph, NULL, EDGE_DATA 0, &loop));
+    cudaHostNodeParams call = {count_call};
+    TRY(cudaGraphAddHostNode(&node, loop.conditional.phGraph_out[0], NULL, 0, &call));
+    TRY(cudaGraphInstantiateWithFlags(&instance, graph, 0));
+}
+
+#define IN_CAPTURE(...)                                                                            \
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);                                   \
+    TRY(__VA_ARGS__);                                                                              \
+    show("  and its end", cudaStreamEndCapture(stream, &graph))
+
+void misusing_captures() {
+    cudaGraph_t graph = create();
+    cudaGraphExec_t instance = instantiate(graph);
+    cudaEvent_t event;
+    float ms;
+    cudaEventCreate(&event);
+    IN_CAPTURE(cudaGraphLaunch(instance, stream));
+    IN_CAPTURE(cudaStreamWaitEvent(stream, event));
+    TRY(cudaEventRecordWithFlags(event, stream, cudaEventRecordExternal));
+    cudaEventRecord(event, stream);
+    IN_CAPTURE(cudaStreamWaitEvent(stream, event));
+    IN_CAPTURE(cudaStreamWaitEvent(stream, event, cudaEventWaitExternal));
+    IN_CAPTURE((cudaEventRecord(event, stream), cudaEventQuery(event)));
+    IN_CAPTURE(cudaEventRecord(event, stream));
+    TRY(cudaEventSynchronize(event));
+    TRY(cudaEventElapsedTime(&ms, event, event));
+    TRY(cudaStreamWaitEvent(stream, event));
+    IN_CAPTURE(cudaEventRecordWithFlags(event, stream, cudaEventRecordExternal));
+    run(instantiate(graph));
+    TRY(cudaEventSynchronize(event));
+}
+
+void misusing_nodes() {
+    static int source;
+    cudaGraph_t chain = create(), fork = create(), graph = create();
+    cudaGraphNode_t first = add_digit(fork, 1), twice[] = {first, first}, node;
+    add_digit(fork, 2, first), add_digit(fork, 3, first);
+    add_digit(chain, 3, add_digit(chain, 2, add_digit(chain, 1)));
+    cudaGraphExecUpdateResultInfo info;
+    TRY(cudaGraphExecUpdate(instantiate(chain), fork, &info));
+    VALUE(info.result);
+    size_t count = 0;
+    TRY(cudaGraphGetNodes(fork, &node, &count));
+    TRY(cudaGraphAddEmptyNode(&node, fork, twice, 2));
+    TRY(cudaGraphAddDependencies(fork, &first, &first, EDGE_DATA 1));
+    cudaMemsetParams no_height = {number, 0, 0, 4, 1};
+    TRY(cudaGraphAddMemsetNode(&node, graph, NULL, 0, &no_height));
+    TRY(cudaGraphAddMemcpyNode1D(&node, graph, NULL, 0, number, &source, 0, H2D));
+    TRY(cudaGraphAddMemcpyNode1D(&node, graph, NULL, 0, number, &source, 2, H2D));
+    TRY(cudaGraphExecMemcpyNodeSetParams1D(instantiate(graph), node, number, (char *)number + 2, 2, D2D));
 }
 
 void tuning() {
@@ -288,6 +347,8 @@ int main() {
     pools();
     allocating();
     looping();
+    misusing_captures();
+    misusing_nodes();
     tuning();
     cudaFree(number);
 }

@@ -121,7 +121,7 @@ typedef struct cudaKernelNodeParams KernelNode;
     X(cudaMemcpyToSymbol) X(cudaMemcpyToSymbolAsync) X(cudaMemcpyFromSymbol) \
     X(cudaMemcpyFromSymbolAsync) X(cudaGetSymbolAddress) X(cudaGetSymbolSize) \
     X(cudaStreamCreate) X(cudaStreamCreateWithFlags) X(cudaEventCreate) X(cudaEventRecord) \
-    X(cudaGraphInstantiateWithFlags) \
+    X(cudaGraphInstantiateWithFlags) X(cudaStreamBeginCaptureToGraph) \
     X(cudaGraphAddNode) X(cudaGraphNodeSetParams) X(cudaGraphExecNodeSetParams) \
     X(cudaGraphAddMemcpyNodeToSymbol) X(cudaGraphAddMemcpyNodeFromSymbol) \
     X(cudaGraphMemcpyNodeSetParamsToSymbol) X(cudaGraphMemcpyNodeSetParamsFromSymbol) \

@@ -5,6 +5,7 @@
 #include "device/runtime/graphs.h"
 #include "device/runtime/launch.h"
 #include "device/runtime/memory.h"
+#include "device/runtime/streams.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
@@ -29,15 +30,6 @@ static void note_pointer(const void *pointer, bool may_write) {
     const Allocation *allocation = allocations_find(pointer);
     if (allocation && allocation->own)
         graphs_note_uses(&(RtUse){rt_pointer(allocation->address), may_write, false}, 1);
-}
-
-// An Array that is first used during a capture fills its buffer then. So earlier work is finished
-// while it is still possible to wait for it.
-cudaError_t graphs_begin_capture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
-    bool has_arrays = rt.hooks.before_launch != NULL;
-    cudaError_t result =
-        has_arrays && !rt.captures ? rt.cuda->cudaDeviceSynchronize() : cudaSuccess;
-    return result ? result : rt.cuda->cudaStreamBeginCapture(stream, mode);
 }
 
 static cudaError_t launch_graph(cudaGraphExec_t graph, cudaStream_t stream) {
@@ -286,4 +278,42 @@ cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, AnyNode *nodeParams) {
 cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node,
                                        AnyNode *nodeParams) {
     return CALL(graphExec ? change_any(graphExec, node, nodeParams) : cudaErrorInvalidValue);
+}
+
+// ---- Beginning a capture. The front must know of each, or its own work would spoil it.
+
+// An Array that is first used during a capture fills its buffer then. So earlier work is finished
+// while it is still possible to wait for it.
+static cudaError_t before_capture(void) {
+    bool has_arrays = rt.hooks.before_launch != NULL;
+    return has_arrays && !rt.captures ? rt.cuda->cudaDeviceSynchronize() : cudaSuccess;
+}
+
+// The body of a function whose `work` begins to capture `stream`.
+#define BEGIN_CAPTURE(work)                                                                        \
+    cudaError_t result = before_capture();                                                         \
+    result = result ? result : (work);                                                             \
+    if (!result)                                                                                   \
+        streams_note_capture(stream);                                                              \
+    return result
+
+static cudaError_t capture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
+    BEGIN_CAPTURE(rt.cuda->cudaStreamBeginCapture(stream, mode));
+}
+
+static cudaError_t capture_into(cudaStream_t stream, cudaGraph_t graph,
+                                const cudaGraphNode_t *after, const cudaGraphEdgeData *edges,
+                                size_t count, enum cudaStreamCaptureMode mode) {
+    BEGIN_CAPTURE(REAL(cudaStreamBeginCaptureToGraph)(stream, graph, after, edges, count, mode));
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
+    return CALL(capture(stream, mode));
+}
+
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
+                                          const cudaGraphNode_t *dependencies,
+                                          const cudaGraphEdgeData *dependencyData,
+                                          size_t numDependencies, enum cudaStreamCaptureMode mode) {
+    return CALL(capture_into(stream, graph, dependencies, dependencyData, numDependencies, mode));
 }

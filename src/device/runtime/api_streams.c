@@ -1,7 +1,6 @@
 // The API calls for devices, streams, events and graphs that the front keeps track of.
 #include "common/base/mem.h"
 #include "device/runtime/calls.h"
-#include "device/runtime/graphs.h"
 #include "device/runtime/memory.h"
 #include "device/runtime/modules.h"
 #include "device/runtime/report.h"
@@ -190,16 +189,9 @@ cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) 
 
 // ---- Graphs
 
-cudaError_t streams_begin_capture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
-    cudaError_t result = graphs_begin_capture(stream, mode);
-    if (!result)
-        VEC_PUSH(&streams.captured, stream);
+void streams_note_capture(cudaStream_t stream) {
+    VEC_PUSH(&streams.captured, stream);
     rt.captures = (int)streams.captured.count;
-    return result;
-}
-
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
-    return CALL(streams_begin_capture(stream, mode));
 }
 
 static cudaError_t end_capture(cudaStream_t stream, cudaGraph_t *graph) {

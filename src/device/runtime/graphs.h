@@ -6,5 +6,3 @@
 #include "device/runtime/state.h"
 
 void graphs_note_uses(RtUse *uses, size_t count); // and marks them as kept
-
-cudaError_t graphs_begin_capture(cudaStream_t stream, enum cudaStreamCaptureMode mode);

@@ -10,7 +10,7 @@ cudaStream_t streams_unordered_at(size_t index);
 // Waits for the device if there are any, so that warpbook's own work is ordered with theirs.
 cudaError_t streams_join(void);
 
-cudaError_t streams_begin_capture(cudaStream_t stream, enum cudaStreamCaptureMode mode);
+void streams_note_capture(cudaStream_t stream); // it has begun
 bool streams_capturing(cudaStream_t stream);
 
 // A capture that a failed cell left open would make every later call fail.

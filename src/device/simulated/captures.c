@@ -1,5 +1,4 @@
 // Looking into a capture that is under way, and steering it.
-#include "device/runtime/streams.h"
 #include "device/simulated/own_calls.h"
 #include "device/simulated/streams.h"
 
@@ -7,17 +6,19 @@
 
 static cudaError_t follow_nodes(Strand *strand, const cudaGraphNode_t *nodes, size_t count,
                                 bool only_those) {
-    for (size_t i = 0; i < count; i++)
-        if (!nodes || !graphs_list_has(&strand->capture->graph->nodes, nodes[i]))
-            return cudaErrorInvalidValue;
+    if (!graphs_has_all(strand->capture->graph, nodes, count))
+        return cudaErrorInvalidValue;
     NodeList last = {0}; // `nodes` may be the old list, which cudaStreamGetCaptureInfo lends
-    for (size_t i = 0; i < strand->last.count && !only_those; i++)
-        VEC_PUSH(&last, strand->last.at[i]);
+    for (size_t i = 0; i < strand->last.count; i++) {
+        if (only_those)
+            strand->last.at[i]->capture = 0; // the user means it to be a loose end
+        else
+            VEC_PUSH(&last, strand->last.at[i]);
+    }
     for (size_t i = 0; i < count; i++)
         VEC_PUSH(&last, nodes[i]);
     free((void *)strand->last.at);
     strand->last = last;
-    strand->capture->is_edited = true;
     return cudaSuccess;
 }
 
@@ -45,7 +46,6 @@ OWN_CALL(cudaStreamGetCaptureInfo,
     const Strand *strand = &streams_find(stream)->strand;
     while (plain_edges.count < strand->last.count)
         VEC_PUSH(&plain_edges, (cudaGraphEdgeData){0});
-    strand->capture->is_edited |= graph != NULL;
     (void)ANSWER(id, strand->capture->id);
     (void)ANSWER(graph, strand->capture->graph);
     (void)ANSWER(nodes, strand->last.at);
@@ -54,14 +54,14 @@ OWN_CALL(cudaStreamGetCaptureInfo,
     return cudaSuccess;
 }
 
-// The front must know of every capture, so this begins an ordinary one and changes its graph.
-OWN_CALL(cudaStreamBeginCaptureToGraph,
-         (cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *nodes,
-          const cudaGraphEdgeData *edges, size_t count, enum cudaStreamCaptureMode mode),
-         (stream, graph, nodes, edges, count, mode)) {
+// Begins an ordinary capture, and changes its graph.
+cudaError_t graphs_capture_into(cudaStream_t stream, cudaGraph_t graph,
+                                const cudaGraphNode_t *nodes, const cudaGraphEdgeData *edges,
+                                size_t count, enum cudaStreamCaptureMode mode) {
     (void)edges;
-    cudaError_t result =
-        graphs_find(graph) ? streams_begin_capture(stream, mode) : cudaErrorInvalidValue;
+    if (!graphs_find(graph) || !graphs_has_all(graph, nodes, count))
+        return cudaErrorInvalidValue;
+    cudaError_t result = simulated_cudaStreamBeginCapture(stream, mode);
     if (result)
         return result;
     Strand *strand = &streams_find(stream)->strand;

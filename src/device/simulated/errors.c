@@ -1,6 +1,7 @@
 // The names and descriptions of errors, as CUDA 13 words them, for those that the simulator can
 // return and those that programs commonly spell out. On a GPU the real library answers.
 #include "common/base/mem.h"
+#include "device/runtime/calls.h"
 #include "device/simulated/parts.h"
 
 #define ERROR(code, text)                                                                          \
@@ -91,4 +92,8 @@ const char *simulated_error_name(cudaError_t error) {
 
 const char *simulated_error_string(cudaError_t error) {
     return wording_of(error)->text;
+}
+
+cudaError_t simulated_refuse(cudaError_t code, const char *why) {
+    return call_worth_explaining() ? call_mistake(code, call_failure("%s", why)) : code;
 }

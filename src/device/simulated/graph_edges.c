@@ -12,6 +12,9 @@ static cudaError_t tell(const NodeList *list, cudaGraphNode_t *nodes, cudaGraphE
                         size_t *count) {
     if (!count)
         return cudaErrorInvalidValue;
+    if (nodes && !*count)
+        return simulated_refuse(cudaErrorInvalidValue,
+                                "was given a count of 0. Set it to the length of the array first");
     for (size_t i = 0; nodes && i < *count; i++)
         nodes[i] = i < list->count ? list->at[i] : NULL;
     if (nodes && edges)
@@ -70,7 +73,7 @@ OWN_CALL(cudaGraphGetEdges,
         }
     }
     size_t room = from ? *count : 0;
-    tell_and_free(starts, from, NULL, &room);
+    tell_and_free(starts, room ? from : NULL, NULL, &room);
     return tell_and_free(ends, to, edges, count);
 }
 
@@ -85,10 +88,8 @@ OWN_CALL(cudaGraphNodeFindInClone,
 
 static bool are_nodes_of(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to,
                          size_t count) {
-    bool are = graphs_find(graph) && (!count || (from && to));
-    for (size_t i = 0; are && i < count; i++)
-        are = graphs_list_has(&graph->nodes, from[i]) && graphs_list_has(&graph->nodes, to[i]);
-    return are;
+    return graphs_find(graph) && graphs_has_all(graph, from, count) &&
+           graphs_has_all(graph, to, count);
 }
 
 cudaError_t simulated_cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
@@ -98,7 +99,7 @@ cudaError_t simulated_cudaGraphAddDependencies(cudaGraph_t graph, const cudaGrap
     if (!are_nodes_of(graph, from, to, count))
         return cudaErrorInvalidValue;
     for (size_t i = 0; i < count; i++) {
-        if (graphs_list_has(&to[i]->after, from[i]))
+        if (from[i] == to[i] || graphs_list_has(&to[i]->after, from[i]))
             return cudaErrorInvalidValue;
         VEC_PUSH(&to[i]->after, from[i]);
     }
@@ -131,7 +132,7 @@ OWN_CALL(cudaGraphRemoveDependencies,
 }
 
 OWN_CALL(cudaGraphDestroyNode, (cudaGraphNode_t node), (node)) {
-    if (!graphs_is_node(node) || simulated_is_captured(node->graph))
+    if (!graphs_is_node(node) || simulated_capturing_into(node->graph))
         return cudaErrorInvalidValue;
     if (graphs_uses_memory(node->graph))
         return cudaErrorNotSupported;

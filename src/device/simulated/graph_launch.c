@@ -9,14 +9,61 @@
 
 // ---- Instances
 
+static bool is_pageable(const void *pointer) {
+    return !sim_find(simulated.sim, (uintptr_t)pointer);
+}
+
+// The device runs a conditional node's bodies without the host.
+static bool bodies_need_host(cudaGraph_t graph, bool is_conditional) {
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const Operation *own = &graph->nodes.at[i]->operation;
+        bool copies_pageable = own->type == cudaGraphNodeTypeMemcpy &&
+                               (is_pageable(own->transfer.to) || is_pageable(own->transfer.from));
+        if (is_conditional && (own->function || own->event || own->memory || copies_pageable))
+            return true;
+        for (unsigned b = 0; b < own->body_count; b++)
+            if (bodies_need_host(own->bodies[b], is_conditional || own->condition))
+                return true;
+    }
+    return false;
+}
+
+static cudaError_t check_graph(cudaGraph_t graph) {
+    if (simulated_capturing_into(graph))
+        return simulated_claim(simulated_capturing_into(graph));
+    for (size_t i = 0; i < simulated.graphs.count; i++)
+        if (simulated.graphs.at[i]->source == graph && graphs_is_singular(graph))
+            return simulated_refuse(cudaErrorNotSupported,
+                                    "cannot make a second instance of a graph that allocates, "
+                                    "frees or has conditions. Destroy the first");
+    for (size_t i = 0; i < graph->conditions.count; i++)
+        if (!graphs_holds(graph, &(Operation){.type = cudaGraphNodeTypeConditional,
+                                              .condition = graph->conditions.at[i]}))
+            return simulated_refuse(cudaErrorInvalidValue,
+                                    "found a conditional handle that no node uses");
+    if (bodies_need_host(graph, false))
+        return simulated_refuse(cudaErrorInvalidValue,
+                                "found a host function, an event, an allocation or a copy of "
+                                "pageable memory in a conditional node's body");
+    return cudaSuccess;
+}
+
 cudaError_t simulated_cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph,
                                            unsigned long long flags) {
+    const unsigned long long known =
+        cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagUseNodePriority;
     if (flags & cudaGraphInstantiateFlagDeviceLaunch)
         call_unsupported("launching graphs from kernels");
-    cudaGraph_t copy = instance && graphs_find(graph) ? graphs_copy(graph) : NULL;
-    if (!copy)
+    if (!instance || !graphs_find(graph) || flags & ~known)
         return cudaErrorInvalidValue;
-    copy->flags = flags & ~(unsigned long long)cudaGraphInstantiateFlagUpload;
+    cudaError_t result = check_graph(graph);
+    if (result)
+        return result;
+    cudaGraph_t copy = graphs_copy(graph);
+    if (!copy)
+        return simulated_refuse(cudaErrorInvalidValue, "found a cycle in the graph's edges");
+    copy->source = graph;
+    copy->flags = flags;
     *instance = (cudaGraphExec_t)copy;
     return cudaSuccess;
 }
@@ -26,7 +73,8 @@ OWN_CALL(cudaGraphInstantiateWithParams,
          (instance, graph, how)) {
     if (!how)
         return cudaErrorInvalidValue;
-    cudaError_t result = simulated_cudaGraphInstantiate(instance, graph, how->flags);
+    cudaError_t result = simulated_cudaGraphInstantiate(
+        instance, graph, how->flags & ~(unsigned long long)cudaGraphInstantiateFlagUpload);
     how->errNode_out = NULL;
     how->result_out = result ? cudaGraphInstantiateError : cudaGraphInstantiateSuccess;
     return result;
@@ -44,16 +92,55 @@ cudaError_t simulated_cudaGraphExecDestroy(cudaGraphExec_t instance) {
     return simulated_cudaGraphDestroy((cudaGraph_t)instance);
 }
 
-static enum cudaGraphExecUpdateResult compare(cudaGraph_t a, cudaGraph_t b) {
-    if (a->nodes.count != b->nodes.count)
-        return cudaGraphExecUpdateErrorTopologyChanged;
-    for (size_t i = 0; i < a->nodes.count; i++) {
-        if (a->nodes.at[i]->after.count != b->nodes.at[i]->after.count)
-            return cudaGraphExecUpdateErrorTopologyChanged;
-        if (a->nodes.at[i]->operation.type != b->nodes.at[i]->operation.type)
-            return cudaGraphExecUpdateErrorNodeTypeChanged;
+// ---- Updating an instance, whose shape is fixed
+
+static bool is_on_host(const void *pointer) {
+    const SimRegion *region = sim_find(simulated.sim, (uintptr_t)pointer);
+    return !region || region->kind == SIM_REGION_PINNED || region->kind == SIM_REGION_BORROWED;
+}
+
+// Whether the nodes at each place have as many edges in, and as many out.
+static bool have_one_shape(cudaGraph_t old, cudaGraph_t next) {
+    bool same = old->nodes.count == next->nodes.count;
+    long *more_out = mem_alloc((old->nodes.count + 1) * sizeof *more_out);
+    for (size_t i = 0; same && i < old->nodes.count; i++) {
+        const NodeList *was = &old->nodes.at[i]->after, *is = &next->nodes.at[i]->after;
+        same = was->count == is->count;
+        for (size_t a = 0; same && a < was->count; a++)
+            more_out[is->at[a]->index]++, more_out[was->at[a]->index]--;
     }
-    return cudaGraphExecUpdateSuccess;
+    for (size_t i = 0; same && i < old->nodes.count; i++)
+        same = !more_out[i];
+    free(more_out);
+    return same;
+}
+
+// Both have their nodes in order.
+static enum cudaGraphExecUpdateResult compare(cudaGraph_t old, cudaGraph_t next) {
+    if (!have_one_shape(old, next))
+        return cudaGraphExecUpdateErrorTopologyChanged;
+    enum cudaGraphExecUpdateResult result = cudaGraphExecUpdateSuccess;
+    for (size_t i = 0; i < old->nodes.count && !result; i++)
+        result = graphs_compare(&old->nodes.at[i]->operation, &next->nodes.at[i]->operation);
+    return result;
+}
+
+enum cudaGraphExecUpdateResult graphs_compare(const Operation *old, const Operation *next) {
+    const Transfer *was = &old->transfer, *is = &next->transfer;
+    if (old->type != next->type)
+        return cudaGraphExecUpdateErrorNodeTypeChanged;
+    if (old->body_count != next->body_count)
+        return cudaGraphExecUpdateErrorTopologyChanged;
+    if (was->rows != is->rows || is_on_host(was->to) != is_on_host(is->to) ||
+        is_on_host(was->from) != is_on_host(is->from))
+        return cudaGraphExecUpdateErrorParametersChanged;
+    enum cudaGraphExecUpdateResult result = cudaGraphExecUpdateSuccess;
+    for (unsigned b = 0; b < old->body_count && !result; b++) {
+        cudaGraph_t ordered = graphs_copy(next->bodies[b]);
+        result = compare(old->bodies[b], ordered);
+        simulated_cudaGraphDestroy(ordered);
+    }
+    return result;
 }
 
 cudaError_t simulated_cudaGraphExecUpdate(cudaGraphExec_t handle, cudaGraph_t graph,
@@ -84,6 +171,7 @@ OWN_CALL(cudaGraphConditionalHandleCreate,
     if (!handle || !graphs_find(graph) || flags > cudaGraphCondAssignDefault)
         return cudaErrorInvalidValue;
     VEC_PUSH(&conditions, (Condition){0, initial, flags});
+    VEC_PUSH(&graph->conditions, conditions.count);
     return ANSWER(handle, conditions.count);
 }
 
@@ -212,11 +300,6 @@ cudaError_t simulated_cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t strea
     Failure *failure = NULL;
     if (!instance)
         return cudaErrorInvalidValue;
-    if (simulated_is_capturing(stream))
-        return simulated_submit(
-            stream,
-            &(Operation){.type = cudaGraphNodeTypeGraph, .bodies = &instance, .body_count = 1},
-            NULL);
     cudaError_t result = simulated_claim(stream);
     result = result ? result : check_memory(instance);
     result = result ? result : run_graph(instance, stream, &failure);

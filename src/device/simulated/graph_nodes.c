@@ -22,6 +22,12 @@ enum { MOST_BODIES = 1 << 16 };
 static cudaError_t describe_fill(const struct cudaMemsetParamsV2 *fill, Operation *operation) {
     if (fill->elementSize != 1 && fill->elementSize != 2 && fill->elementSize != 4)
         return cudaErrorInvalidValue;
+    if (!fill->width || !fill->height)
+        return simulated_refuse(cudaErrorInvalidValue,
+                                "was given nothing to fill. A single row has a height of 1");
+    if ((uintptr_t)fill->dst % fill->elementSize ||
+        (fill->height > 1 && fill->pitch < fill->width * fill->elementSize))
+        return cudaErrorInvalidValue;
     operation->transfer = (Transfer){.to = fill->dst,
                                      .width = fill->width * fill->elementSize,
                                      .rows = fill->height,
@@ -32,6 +38,12 @@ static cudaError_t describe_fill(const struct cudaMemsetParamsV2 *fill, Operatio
     return simulated_check_transfer(operation);
 }
 
+static cudaError_t describe_copy(const Box *box, Operation *operation) {
+    if (!box->extent.width)
+        return simulated_refuse(cudaErrorInvalidValue, "was given nothing to copy");
+    return simulated_box_operation(box, operation);
+}
+
 static cudaError_t describe_child(const cudaGraph_t *graph, Operation *operation) {
     cudaGraph_t trial = graphs_find(*graph) ? graphs_copy(*graph) : NULL;
     if (!trial)
@@ -39,7 +51,7 @@ static cudaError_t describe_child(const cudaGraph_t *graph, Operation *operation
     simulated_cudaGraphDestroy(trial);
     operation->bodies = (cudaGraph_t *)graph;
     operation->body_count = 1;
-    return graphs_uses_memory(*graph) ? cudaErrorNotSupported : cudaSuccess;
+    return graphs_is_singular(*graph) ? cudaErrorNotSupported : cudaSuccess;
 }
 
 static cudaError_t describe_condition(const struct cudaConditionalNodeParams *given,
@@ -51,6 +63,10 @@ static cudaError_t describe_condition(const struct cudaConditionalNodeParams *gi
     operation->condition = given->handle;
     operation->test = given->type;
     operation->body_count = given->size;
+    for (size_t i = 0; given->handle && i < simulated.graphs.count; i++)
+        if (graphs_holds(simulated.graphs.at[i], operation))
+            return simulated_refuse(cudaErrorInvalidValue,
+                                    "was given a handle that another conditional node has");
     return graphs_has_condition(given->handle) && given->size && given->size <= most
                ? cudaSuccess
                : cudaErrorInvalidValue;
@@ -62,8 +78,7 @@ static cudaError_t describe(const AnyNode *any, Operation *operation) {
     switch (any->type) {
     case cudaGraphNodeTypeEmpty: return cudaSuccess;
     case cudaGraphNodeTypeMemset: return describe_fill(&any->memset, operation);
-    case cudaGraphNodeTypeMemcpy:
-        return simulated_box_operation(&any->memcpy.copyParams, operation);
+    case cudaGraphNodeTypeMemcpy: return describe_copy(&any->memcpy.copyParams, operation);
     case cudaGraphNodeTypeGraph: return describe_child(&any->graph.graph, operation);
     case cudaGraphNodeTypeConditional: return describe_condition(&any->conditional, operation);
     case cudaGraphNodeTypeHost:
@@ -113,12 +128,26 @@ static Box box_of(const Operation *copy) {
 
 // ---- Adding and changing
 
+// A body may also use those of the graphs round it.
+static bool may_test(cudaGraph_t graph, cudaGraphConditionalHandle handle) {
+    for (size_t i = 0; i < graph->conditions.count; i++)
+        if (graph->conditions.at[i] == handle)
+            return true;
+    return graph->is_body;
+}
+
 static cudaError_t add_operation(NEW_NODE, const Operation *operation) {
-    if (!pGraphNode || !graphs_find(graph) || (numDependencies && !pDependencies))
+    if (!pGraphNode || !graphs_find(graph) ||
+        !graphs_has_all(graph, pDependencies, numDependencies))
         return cudaErrorInvalidValue;
     for (size_t i = 0; i < numDependencies; i++)
-        if (!graphs_list_has(&graph->nodes, pDependencies[i]))
-            return cudaErrorInvalidValue;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (pDependencies[earlier] == pDependencies[i])
+                return simulated_refuse(cudaErrorInvalidValue, "was given a dependency twice");
+    if (operation->type == cudaGraphNodeTypeMemFree && !graphs_may_free(graph, operation->memory))
+        return cudaErrorInvalidValue;
+    if (operation->condition && !may_test(graph, operation->condition))
+        return simulated_refuse(cudaErrorInvalidValue, "was given another graph's handle");
     *pGraphNode = simulated_add_node(graph, operation, pDependencies, numDependencies);
     return cudaSuccess;
 }
@@ -132,7 +161,8 @@ static cudaError_t add(NEW_NODE, const AnyNode *any) {
 static cudaError_t add_allocation(NEW_NODE, const struct cudaMemPoolProps *pool, size_t size,
                                   void **address) {
     GraphMemory *memory = NULL;
-    if (pool->location.type != cudaMemLocationTypeDevice ||
+    if (pool->allocType != cudaMemAllocationTypePinned ||
+        pool->location.type != cudaMemLocationTypeDevice ||
         !simulated_has_device(pool->location.id))
         return cudaErrorInvalidValue;
     cudaError_t result = graph_memory_create(pool->location.id, size, &memory);
@@ -166,21 +196,41 @@ static cudaGraphNode_t node_in(cudaGraphExec_t handle, cudaGraphNode_t node) {
     return instance ? graphs_copy_of(instance, node) : NULL;
 }
 
-cudaError_t graphs_change_any(cudaGraphNode_t node, AnyNode *any) {
+static cudaError_t check_update(const Operation *old, const Operation *next) {
+    if (!graphs_compare(old, next))
+        return cudaSuccess;
+    if (old->body_count)
+        return cudaErrorGraphExecUpdateFailure;
+    return simulated_refuse(cudaErrorInvalidValue,
+                            "cannot change the rows of an instance's copy or fill, nor move an end "
+                            "between the host and the device");
+}
+
+static cudaError_t change(cudaGraphNode_t node, const AnyNode *any, bool in_instance) {
     Operation operation;
     if (!any || !is_kind(node, any->type) || node->operation.memory || node->operation.condition)
         return cudaErrorInvalidValue;
     cudaError_t result = describe(any, &operation);
+    if (!result && in_instance)
+        result = check_update(&node->operation, &operation);
     if (!result)
         graphs_set_operation(node, &operation);
     return result;
 }
 
+cudaError_t graphs_change_any(cudaGraphNode_t node, AnyNode *any) {
+    return change(node, any, false);
+}
+
 cudaError_t graphs_change_any_in(cudaGraphExec_t instance, cudaGraphNode_t node, AnyNode *any) {
-    return graphs_change_any(node_in(instance, node), any);
+    return change(node_in(instance, node), any, true);
 }
 
 // ---- Kernels, which the front has translated
+
+static bool lacks_arguments(const KernelNode *described) {
+    return !described->kernelParams && ((RtKernel *)described->func)->parameters.count;
+}
 
 static cudaError_t set_kernel(cudaGraphNode_t node, const KernelNode *described) {
     unsigned char parameters[MOST_PARAMETER_BYTES];
@@ -189,7 +239,7 @@ static cudaError_t set_kernel(cudaGraphNode_t node, const KernelNode *described)
                        .block = described->blockDim,
                        .shared = described->sharedMemBytes,
                        .parameters = parameters};
-    if (!described->kernelParams && launch.kernel->parameters.count)
+    if (lacks_arguments(described))
         return cudaErrorInvalidValue;
     launch_pack(&launch, described->kernelParams);
     graphs_set_operation(node, &(Operation){.type = cudaGraphNodeTypeKernel, .launch = launch});
@@ -197,7 +247,9 @@ static cudaError_t set_kernel(cudaGraphNode_t node, const KernelNode *described)
 }
 
 cudaError_t simulated_cudaGraphAddKernelNode(NEW_NODE, const KernelNode *described) {
-    cudaError_t result = simulated_cudaGraphAddEmptyNode(NEW_NODE_VALUES);
+    cudaError_t result = lacks_arguments(described)
+                             ? cudaErrorInvalidValue
+                             : simulated_cudaGraphAddEmptyNode(NEW_NODE_VALUES);
     return result ? result : set_kernel(*pGraphNode, described);
 }
 

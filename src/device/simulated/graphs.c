@@ -25,11 +25,45 @@ bool graphs_is_node(cudaGraphNode_t node) {
     return false;
 }
 
-bool graphs_uses_memory(cudaGraph_t graph) {
-    for (size_t i = 0; i < graph->nodes.count; i++)
-        if (graph->nodes.at[i]->operation.memory)
+bool graphs_has_all(cudaGraph_t graph, const cudaGraphNode_t *nodes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!nodes || !graphs_list_has(&graph->nodes, nodes[i]))
+            return false;
+    return true;
+}
+
+bool graphs_holds(cudaGraph_t graph, const Operation *like) {
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const Operation *own = &graph->nodes.at[i]->operation;
+        if (own->type == like->type && (!like->memory || own->memory == like->memory) &&
+            (!like->condition || own->condition == like->condition))
             return true;
+        for (unsigned b = 0; b < own->body_count; b++)
+            if (graphs_holds(own->bodies[b], like))
+                return true;
+    }
     return false;
+}
+
+bool graphs_uses_memory(cudaGraph_t graph) {
+    return graphs_holds(graph, &(Operation){.type = cudaGraphNodeTypeMemAlloc}) ||
+           graphs_holds(graph, &(Operation){.type = cudaGraphNodeTypeMemFree});
+}
+
+bool graphs_is_singular(cudaGraph_t graph) {
+    return graphs_uses_memory(graph) ||
+           graphs_holds(graph, &(Operation){.type = cudaGraphNodeTypeConditional});
+}
+
+bool graphs_may_free(cudaGraph_t graph, GraphMemory *memory) {
+    Operation allocating = {.type = cudaGraphNodeTypeMemAlloc, .memory = memory};
+    Operation freeing = {.type = cudaGraphNodeTypeMemFree, .memory = memory};
+    for (size_t i = 0; i < simulated.graphs.count; i++) {
+        cudaGraph_t other = simulated.graphs.at[i];
+        if (graphs_holds(other, &freeing) && (other == graph || graphs_holds(other, &allocating)))
+            return false;
+    }
+    return true;
 }
 
 // ---- Nodes
@@ -101,13 +135,14 @@ cudaGraphNode_t simulated_add_node(cudaGraph_t graph, const Operation *operation
     return node;
 }
 
-bool simulated_graph_ends_in(cudaGraph_t graph, const NodeList *last) {
+bool graphs_ends_in(cudaGraph_t graph, unsigned long long capture, const NodeList *last) {
     bool *followed = mem_alloc(graph->nodes.count + 1), ends = true;
     for (size_t i = 0; i < graph->nodes.count; i++)
         for (size_t a = 0; a < graph->nodes.at[i]->after.count; a++)
             followed[graph->nodes.at[i]->after.at[a]->index] = true;
     for (size_t i = 0; i < graph->nodes.count; i++)
-        ends &= followed[i] || graphs_list_has(last, graph->nodes.at[i]);
+        ends &= followed[i] || graph->nodes.at[i]->capture != capture ||
+                graphs_list_has(last, graph->nodes.at[i]);
     free(followed);
     return ends;
 }
@@ -123,12 +158,16 @@ cudaError_t simulated_cudaGraphCreate(cudaGraph_t *graph, unsigned flags) {
 }
 
 static void destroy(cudaGraph_t graph) {
-    for (size_t i = 0; i < simulated.graphs.count; i++)
+    for (size_t i = simulated.graphs.count; i-- > 0;) {
+        if (simulated.graphs.at[i]->source == graph)
+            simulated.graphs.at[i]->source = NULL;
         if (simulated.graphs.at[i] == graph)
             VEC_REMOVE(&simulated.graphs, i);
+    }
     for (size_t i = 0; i < graph->nodes.count; i++)
         graphs_free_node(graph->nodes.at[i]);
     free((void *)graph->nodes.at);
+    free(graph->conditions.at);
     moment_free(&graph->finished);
     free(graph);
 }
@@ -196,7 +235,7 @@ cudaGraphNode_t graphs_copy_of(cudaGraph_t copy, cudaGraphNode_t source) {
 cudaError_t simulated_cudaGraphClone(cudaGraph_t *clone, cudaGraph_t graph) {
     if (!clone || !graphs_find(graph))
         return cudaErrorInvalidValue;
-    if (graphs_uses_memory(graph))
+    if (graphs_is_singular(graph))
         return cudaErrorNotSupported;
     *clone = graphs_copy(graph);
     return *clone ? cudaSuccess : cudaErrorInvalidValue;

@@ -147,7 +147,9 @@ cudaError_t simulated_cudaFreeAsync(void *pointer, cudaStream_t stream) {
         return node.memory ? simulated_submit(stream, &node, NULL) : cudaErrorInvalidValue;
     cudaError_t result = simulated_check_stream(stream);
     result = result || !pointer ? result : simulated_check_captures();
-    SimRegion *region = freeable(pointer, SIM_REGION_DEVICE, SIM_REGION_DEVICE);
+    SimRegion *region = freeable(pointer, SIM_REGION_DEVICE, SIM_REGION_MANAGED);
+    if (!result && region && region->kind == SIM_REGION_MANAGED)
+        return cudaErrorNotSupported;
     if (result || !region)
         return result ? result : pointer ? cudaErrorInvalidValue : cudaSuccess;
     Job job = schedule_begin(simulated_queue(stream), false);

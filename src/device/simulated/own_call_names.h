@@ -45,7 +45,7 @@
     X(cudaGraphInstantiateWithParams) X(cudaGraphExecGetFlags) X(cudaGraphUpload) \
     X(cudaGraphConditionalHandleCreate) \
     /* captures.c */ \
-    X(cudaStreamBeginCaptureToGraph) X(cudaThreadExchangeStreamCaptureMode) \
+    X(cudaThreadExchangeStreamCaptureMode) \
     /* tuning.c */ \
     X(cudaStreamSetAttribute) X(cudaStreamGetAttribute) X(cudaStreamCopyAttributes) \
     X(cudaGraphKernelNodeSetAttribute) X(cudaGraphKernelNodeGetAttribute) \

@@ -45,11 +45,12 @@ void *own_calls_find(const char *name) {
     static const NamedFunction in_12[] = {OWN_CALLS_CHANGED(AS_OLD){
         "cudaStreamGetCaptureInfo_v2", (void *)cuda12_cudaStreamGetCaptureInfo}};
     static const NamedFunction functions[] = {
-        // The front passes on the kinds of node that it need not translate.
+        // The front has these names, and passes on what it need not translate.
         {"cudaGraphAddNode", (void *)graphs_add_any},
         {"cudaGraphAddNode_v2", (void *)graphs_add_any},
         {"cudaGraphNodeSetParams", (void *)graphs_change_any},
         {"cudaGraphExecNodeSetParams", (void *)graphs_change_any_in},
+        {"cudaStreamBeginCaptureToGraph", (void *)graphs_capture_into},
         OWN_CALLS(AS_ENTRY) OWN_CALLS_CHANGED(AS_CHANGED)};
     bool per_thread = text_ends(name, "_ptsz") || text_ends(name, "_ptds");
     char *plain = mem_strndup(name, strlen(name) - (per_thread ? strlen("_ptsz") : 0));

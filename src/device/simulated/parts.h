@@ -44,6 +44,9 @@ extern Simulated simulated;
 const char *simulated_error_name(cudaError_t code); // (errors.c)
 const char *simulated_error_string(cudaError_t code);
 
+// Explains why the running call fails, in words that follow its name, and gives `code`.
+cudaError_t simulated_refuse(cudaError_t code, const char *why);
+
 SimulatedDevice *simulated_device(void); // the current one
 bool simulated_has_device(int device);
 
@@ -73,8 +76,8 @@ cudaError_t simulated_run(const Operation *operation, Queue *queue, Failure **fa
 cudaError_t simulated_submit(cudaStream_t stream, const Operation *operation, Failure **failure);
 cudaError_t simulated_check_stream(cudaStream_t stream);
 bool simulated_is_capturing(cudaStream_t stream);
-bool simulated_is_captured(cudaGraph_t graph); // some stream is adding to it
-Queue *simulated_queue(cudaStream_t stream);   // the default one if there is no such stream
+cudaStream_t simulated_capturing_into(cudaGraph_t graph); // a stream that is, or NULL
+Queue *simulated_queue(cudaStream_t stream); // the default one if there is no such stream
 
 // For a call that needs the stream outside any capture: why it cannot have it, or success.
 cudaError_t simulated_claim(cudaStream_t stream);
@@ -124,6 +127,3 @@ typedef VEC(cudaGraphNode_t) NodeList;
 
 cudaGraphNode_t simulated_add_node(cudaGraph_t graph, const Operation *operation,
                                    const cudaGraphNode_t *after, size_t count);
-
-// Whether every node of the graph is one of `last` or has another that follows it.
-bool simulated_graph_ends_in(cudaGraph_t graph, const NodeList *last);

@@ -159,7 +159,7 @@ cudaError_t simulated_cudaMallocFromPoolAsync(void **pointer, size_t size, Pool 
 OWN_CALL_IS(cudaDeviceGetDefaultMemPool, (Pool **pool, int device),
             simulated_has_device(device) ? ANSWER(pool, usual_of(device)) : cudaErrorInvalidDevice)
 OWN_CALL_IS(cudaDeviceGetMemPool, (Pool **pool, int device),
-            simulated_has_device(device) ? ANSWER(pool, current_of(device)) : cudaErrorInvalidDevice)
+            simulated_has_device(device) ? ANSWER(pool, current_of(device)) : cudaErrorInvalidValue)
 // clang-format on
 
 OWN_CALL(cudaDeviceSetMemPool, (int device, Pool *pool), (device, pool)) {

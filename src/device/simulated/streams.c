@@ -14,6 +14,7 @@ struct CUevent_st {
     unsigned flags;
     int device;
     bool recorded;
+    bool is_edge; // it was last recorded in a capture, where it only joins streams
     Moment moment;
     Strand strand;
 };
@@ -84,11 +85,11 @@ bool simulated_is_capturing(cudaStream_t stream) {
     return stream && stream->strand.capture;
 }
 
-bool simulated_is_captured(cudaGraph_t graph) {
+cudaStream_t simulated_capturing_into(cudaGraph_t graph) {
     for (size_t i = 0; i < simulated.streams.count; i++)
         if (stream_at(i)->strand.capture && stream_at(i)->strand.capture->graph == graph)
-            return true;
-    return false;
+            return stream_at(i);
+    return NULL;
 }
 
 // Spoils the captures that a wait for the whole device, or for the default stream, would need.
@@ -162,11 +163,10 @@ cudaError_t simulated_cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *gra
         return stream ? cudaErrorIllegalState : cudaErrorInvalidResourceHandle;
     if (capture->origin != stream)
         return cudaErrorStreamCaptureUnmatched;
-    cudaError_t result =
-        capture->spoiled ? cudaErrorStreamCaptureInvalidated
-        : capture->is_edited || simulated_graph_ends_in(capture->graph, &stream->strand.last)
-            ? cudaSuccess
-            : cudaErrorStreamCaptureUnjoined;
+    cudaError_t result = capture->spoiled ? cudaErrorStreamCaptureInvalidated
+                         : graphs_ends_in(capture->graph, capture->id, &stream->strand.last)
+                             ? cudaSuccess
+                             : cudaErrorStreamCaptureUnjoined;
     if (graph)
         *graph = result ? NULL : capture->graph;
     if ((result || !graph) && !capture->is_lent)
@@ -204,6 +204,7 @@ static void run_callback(const Operation *call, Queue *queue) {
 static void record(cudaEvent_t event, Queue *queue) {
     moment_clear(&event->moment);
     event->recorded = true;
+    event->is_edge = false;
     schedule_record(queue, &event->moment);
 }
 
@@ -246,8 +247,12 @@ cudaError_t simulated_submit(cudaStream_t stream, const Operation *operation, Fa
     Strand *strand = &stream->strand;
     if (!strand->capture)
         return simulated_run(operation, queue, failure);
+    if (operation->type == cudaGraphNodeTypeMemFree &&
+        !graphs_may_free(strand->capture->graph, operation->memory))
+        return cudaErrorInvalidValue;
     cudaGraphNode_t node =
         simulated_add_node(strand->capture->graph, operation, strand->last.at, strand->last.count);
+    node->capture = strand->capture->id;
     strand->last.count = 0;
     VEC_PUSH(&strand->last, node);
     return cudaSuccess;
@@ -365,19 +370,51 @@ cudaError_t simulated_cudaStreamGetFlags(cudaStream_t stream, unsigned *flags) {
     return stream ? ANSWER(flags, stream->flags) : cudaErrorInvalidResourceHandle;
 }
 
+// For a use of the event outside any capture.
+static cudaError_t check_event(cudaEvent_t event) {
+    if (!find_event(event))
+        return cudaErrorInvalidResourceHandle;
+    if (event->strand.capture)
+        return cudaErrorCapturedEvent;
+    if (event->is_edge)
+        return simulated_refuse(cudaErrorInvalidValue,
+                                "was given an event that was recorded in a capture, so it marks no "
+                                "time. Record it outside the graph, or with "
+                                "cudaEventRecordExternal");
+    return cudaSuccess;
+}
+
+static cudaError_t wait_for_uncaptured(cudaStream_t stream, cudaEvent_t event) {
+    if (stream->strand.capture && (event->recorded || event->is_edge))
+        stream->strand.capture->spoiled = true;
+    cudaError_t result = check_event(event);
+    if (result)
+        return result;
+    if (stream->strand.capture && event->recorded)
+        return simulated_refuse(cudaErrorStreamCaptureIsolation,
+                                "cannot make a capture wait for an event that was recorded outside "
+                                "it, except with cudaEventWaitExternal");
+    schedule_call(CALL_WAIT);
+    order_mark(simulated_queue(stream), &event->moment);
+    return cudaSuccess;
+}
+
+// An external event is a node of the graph, so there must be a graph.
+static cudaError_t capture_event(cudaStream_t stream, enum cudaGraphNodeType type,
+                                 cudaEvent_t event) {
+    return stream->strand.capture
+               ? simulated_submit(stream, &(Operation){.type = type, .event = event}, NULL)
+               : cudaErrorIllegalState;
+}
+
 cudaError_t simulated_cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
-    Queue *queue = simulated_queue(stream);
     cudaError_t result = find_event(event) ? open_stream(&stream) : cudaErrorInvalidResourceHandle;
     if (result || flags > cudaEventWaitExternal)
         return result ? result : cudaErrorInvalidValue;
-    if (flags == cudaEventWaitExternal && stream->strand.capture)
-        return simulated_submit(
-            stream, &(Operation){.type = cudaGraphNodeTypeWaitEvent, .event = event}, NULL);
-    if (!event->strand.capture) {
-        schedule_call(CALL_WAIT);
-        order_mark(queue, &event->moment);
-        return cudaSuccess;
-    }
+    if (flags == cudaEventWaitExternal)
+        return capture_event(stream, cudaGraphNodeTypeWaitEvent, event);
+    if (!event->strand.capture)
+        return wait_for_uncaptured(stream, event);
     if (stream->strand.capture && stream->strand.capture != event->strand.capture)
         return cudaErrorStreamCaptureMerge;
     if (stream == &default_stream)
@@ -414,22 +451,23 @@ cudaError_t simulated_cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t s
     cudaError_t result = find_event(event) ? open_stream(&stream) : cudaErrorInvalidResourceHandle;
     if (result || flags > cudaEventRecordExternal)
         return result ? result : cudaErrorInvalidValue;
-    if (flags == cudaEventRecordExternal && stream->strand.capture)
-        return simulated_submit(
-            stream, &(Operation){.type = cudaGraphNodeTypeEventRecord, .event = event}, NULL);
+    if (flags == cudaEventRecordExternal)
+        return capture_event(stream, cudaGraphNodeTypeEventRecord, event);
     leave(&event->strand);
     follow(&event->strand, &stream->strand);
     moment_clear(&event->moment);
     event->recorded = false;
+    event->is_edge = true;
     if (!event->strand.capture)
         record(event, queue);
     return cudaSuccess;
 }
 
 static cudaError_t await_event(cudaEvent_t event, bool only_asks) {
-    if (!find_event(event))
-        return cudaErrorInvalidResourceHandle;
-    return event->strand.capture ? cudaErrorCapturedEvent : await(&event->moment, only_asks);
+    cudaError_t result = check_event(event);
+    if (result == cudaErrorCapturedEvent)
+        event->strand.capture->spoiled = true;
+    return result ? result : await(&event->moment, only_asks);
 }
 
 cudaError_t simulated_cudaEventSynchronize(cudaEvent_t event) {
@@ -441,7 +479,7 @@ cudaError_t simulated_cudaEventQuery(cudaEvent_t event) {
 }
 
 static bool has_time(cudaEvent_t event) {
-    return find_event(event) && event->recorded && !(event->flags & cudaEventDisableTiming);
+    return event->recorded && !(event->flags & cudaEventDisableTiming);
 }
 
 static void explain_elapsed(cudaError_t result, bool awaited) {
@@ -455,8 +493,10 @@ static void explain_elapsed(cudaError_t result, bool awaited) {
 }
 
 cudaError_t simulated_cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
-    if (!has_time(start) || !has_time(end))
-        return cudaErrorInvalidResourceHandle;
+    cudaError_t refusal = check_event(start);
+    refusal = refusal ? refusal : check_event(end);
+    if (refusal || !has_time(start) || !has_time(end))
+        return refusal ? refusal : cudaErrorInvalidResourceHandle;
     bool awaited = moment_covers(order_of_host(), &start->moment) &&
                    moment_covers(order_of_host(), &end->moment);
     bool is_due = awaited || (schedule_poll(&start->moment) && schedule_poll(&end->moment));

@@ -12,8 +12,7 @@ typedef struct {
     pthread_t thread;
     unsigned long long id;
     bool spoiled;
-    bool is_lent;   // the graph is the user's, and outlasts the capture
-    bool is_edited; // the user has added nodes or chosen edges, so it may have loose ends
+    bool is_lent; // the graph is the user's, and outlasts the capture
 } Capture;
 
 // A stream's or an event's part in a capture.
