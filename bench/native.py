@@ -7,6 +7,7 @@ import statistics
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from measure import Kernel, elapsed_ms, figure, median, not_run, row, workspace
@@ -26,6 +27,24 @@ double total() {{
     for (int i = 0; i < count; i++) sum += host[i];
     return sum;
 }}
+"""
+PLAIN_THREADS = """
+#include <thread>
+#include <vector>
+void multiply_add(int times) {
+    typedef float Four __attribute__((vector_size(16)));
+    Four sums[12];
+    for (int i = 0; i < 12; i++) sums[i] = Four{} + float(times + i);
+    while (times--)
+#pragma GCC unroll 12
+        for (Four &sum : sums) sum = sum * 0.5f + 1;
+    asm volatile("" : : "r"(sums) : "memory");
+}
+void share_out(int count) {
+    std::vector<std::thread> threads;
+    for (int i = 0; i < count; i++) threads.emplace_back(multiply_add, (1 << 26) / count);
+    for (auto &thread : threads) thread.join();
+}
 """
 
 
@@ -120,6 +139,10 @@ def on_many_cores() -> None:
         bare = f"{figure(bare_one / bare_many)}× with no checks or estimate"
         work = f"{name.capitalize()} on {cores} cores ({bare})"
         row(work, many, "one core", one, 10 if cores == MOST_CORES else None)
+    with simulator() as kernel:
+        kernel.run(PLAIN_THREADS)
+        many, one = (median(partial(kernel.run, f"share_out({n});"), 3) for n in (cores, 1))
+    row(f"The host's own limit: a C loop of multiply-adds on {cores} cores", many, "one core", one)
 
 
 def fast_functions() -> None:

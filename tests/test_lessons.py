@@ -81,7 +81,7 @@ CLAIMS = {
     "14": [
         "plain_ms < 1.6 * tiled_ms",
         "tiled_ms < 1.6 * plain_ms",
-        "!on_simulator() || tiled_ms > plain_ms",
+        "tiled_ms > plain_ms",
     ],
     "19": [
         "each_ms < 1.2 * one_ms",
@@ -102,7 +102,7 @@ CLAIMS = {
     "24": [
         "thread_ms > 1.3 * warp_ms",
         "thread_ms > 1.3 * ell_ms",
-        "warp_ms > 1.15 * ell_ms || !on_simulator()",
+        "warp_ms > 1.1 * ell_ms",
         "uneven_thread_ms > 3 * thread_ms",
         "uneven_thread_ms > 3 * uneven_warp_ms",
     ],
@@ -125,7 +125,7 @@ CLAIMS = {
         "rate[1] > 5 * rate[0]",
         "rate[2] < 1.3 * rate[1]",
         "rate[1] < 1.3 * rate[2]",
-        "rate[3] > (on_simulator() ? 1.05 : 0.95) * rate[1]",
+        "rate[3] > 1.05 * rate[1]",
         "steps_ms > 2 * fused_ms",
     ],
     "29": ["rate[2] > 2 * rate[0]", "rate[2] > 1.5 * rate[1]"],
