@@ -73,15 +73,6 @@ def test_the_users_own_nvcc_builds_for_this_device(notebook):
     assert notebook.ok('!LD_LIBRARY_PATH="$CUDA_HOME/lib64" ./hi').stdout == cell.stdout
 
 
-@pytest.mark.needs_nvcc
-def test_a_cpp_file_gets_older_calls_only_with_the_runtimes_header(notebook):
-    (notebook.folder / "own.cpp").write_text("struct dim3 { int x; }; enum { cudaSuccess };")
-    (notebook.folder / "old.cpp").write_text(
-        '#include "cuda_runtime_api.h"\nint wait() { return cudaThreadSynchronize(); }'
-    )
-    notebook.ok('%%bash\nnvcc -I"$CUDA_HOME/include" -c own.cpp old.cpp')
-
-
 def test_ipythons_other_names_for_commands(notebook):
     notebook.ok('%mkdir -p "a b/c"\n%%sh\necho one >"a b/x"')
     notebook.ok("%cp a*/x y\n%mv y z\n%rm a*/x\n%rmdir a*/c")

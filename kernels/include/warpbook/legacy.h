@@ -1,6 +1,6 @@
 // Lets code for CUDA 12 and for 13 run under either: what 13 removed and older books still use, and
 // 13's forms of the calls that it changed. Also the overloads that cuda_runtime.h shows only to
-// nvcc. Every cell's host code reads this, and so does a notebook's nvcc: see kernels/nvcc.
+// nvcc. Every cell's host code reads this, and nvcc can be given it with -include.
 //
 // The functions are templates so that a program's own definition of one comes first.
 #pragma once

@@ -65,16 +65,13 @@ static void add_notice(const Command *command, long arch) {
 }
 
 // What CUDA 13 removed and books still use, and the samples' helper headers, as cells have them.
-// The first folder must come before a toolkit's that the user names, and the second after the
-// user's own helper_cuda.h.
+// The folder comes last, so the user's own helper_cuda.h is found first.
 static void add_older_books(Words *words, Arena *arena) {
     const char *headers = shipped_folder();
     if (!headers)
         return;
-    VEC_PUSH(words, NULL);
-    memmove((void *)(words->at + 2), (void *)(words->at + 1),
-            (words->count - 2) * sizeof *words->at);
-    words->at[1] = arena_printf(arena, "-I%s/nvcc", headers);
+    VEC_PUSH(words, "-include");
+    VEC_PUSH(words, arena_printf(arena, "%s/include/warpbook/legacy.h", headers));
     VEC_PUSH(words, arena_printf(arena, "-I%s/compat", headers));
 }
 

@@ -38,13 +38,8 @@ static bool join_source(const char *output) {
 }
 
 void pycuda_build(Words *command) {
-    const char *output = "kernel.ptx";
-    for (size_t i = 0; i < command->count; i++) {
-        if (text_equal(command->at[i], "--cubin")) {
-            output = "kernel.cubin";
-            command->at[i] = "--ptx";
-        }
-    }
+    const char *output = text_equal(command->at[1], "--ptx") ? "kernel.ptx" : "kernel.cubin";
+    command->at[1] = "--ptx";
     pid_t nvcc = 0;
     int status = 0;
     errno = posix_spawn(&nvcc, command->at[0], NULL, NULL, (char **)command->at, environ);
