@@ -84,28 +84,32 @@ static uint32_t leading_run(const Access *access, uint32_t lanes) {
 
 typedef uint64_t (*Update)(const Form *form, bool global, uint64_t old, uint64_t b, uint64_t c);
 
-// Lanes with one address are worked out together, and cost the host one atomic between them.
+// No other host thread has this block's shared memory. In global memory, lanes with one address are
+// worked out together, and cost the host one atomic between them.
 static inline __attribute__((always_inline)) void apply(const Form *form, const Access *access,
                                                         uint32_t lanes, Values *values, Type bits,
                                                         Update next) {
-    for (uint32_t run; lanes; lanes &= ~run) {
-        run = leading_run(access, lanes);
+    FOR_EACH_LANE(lane, lanes & ~access->lanes_in[SIM_GLOBAL]) {
+        unsigned char *memory = access->memory[lane];
+        values->old[lane] = bits == T_B32 ? word_at(memory) : value_load(memory, bits);
+        uint64_t after = next(form, false, values->old[lane], values->b[lane], values->c[lane]);
+        if (bits == T_B32)
+            memcpy(memory, &after, sizeof(uint32_t));
+        else
+            value_store(memory, bits, after);
+    }
+    for (uint32_t left = lanes & access->lanes_in[SIM_GLOBAL], run; left; left &= ~run) {
+        run = leading_run(access, left);
         unsigned char *memory = access->memory[first_lane(run)];
-        bool global = access->lanes_in[SIM_GLOBAL] & run;
         uint64_t before, after;
         do {
             before = after = bits == T_B32 ? word_at(memory) : value_load(memory, bits);
             atomic_thread_fence(memory_order_acquire);
             FOR_EACH_LANE(lane, run) {
                 values->old[lane] = after;
-                after = next(form, global, after, values->b[lane], values->c[lane]);
+                after = next(form, true, after, values->b[lane], values->c[lane]);
             }
-        } while (global && after != before &&
-                 !swap_if_unchanged(memory, access->size, before, after));
-        if (!global && bits == T_B32)
-            memcpy(memory, &after, sizeof(uint32_t));
-        else if (!global)
-            value_store(memory, bits, after);
+        } while (after != before && !swap_if_unchanged(memory, access->size, before, after));
     }
 }
 

@@ -65,7 +65,8 @@ static void add_notice(const Command *command, long arch) {
 }
 
 // What CUDA 13 removed and books still use, and the samples' helper headers, as cells have them.
-// The folder comes last, so the user's own helper_cuda.h is found first.
+// The folder comes last, so the user's own helper_cuda.h is found first. This gives .cpp files
+// cuda_runtime.h unasked, which NVIDIA's nvcc does not, and notebooks may rely on that.
 static void add_older_books(Words *words, Arena *arena) {
     const char *headers = shipped_folder();
     if (!headers)
