@@ -206,8 +206,8 @@ __global__ void softmax_registers(float *y, const float *x) {
 record(3, time_ms([&] { softmax_registers<<<rows / 4, 128>>>(y, x); }));
 
 // %% [markdown]
-// On the simulator's H100 it is the best of the four, and close to the speed of a plain copy. Its
-// lead is small, because the caches had already saved most of the trips.
+// It is the best of the four, and close to the speed of a plain copy. It gains less than its count
+// of reads would suggest, because the caches had already saved many of the trips.
 //
 // ## Layer norm
 //
