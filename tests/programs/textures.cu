@@ -1,10 +1,9 @@
-// CUDA arrays, texture objects and surfaces, used rightly and wrongly. The output is worked out from
-// CUDA's documentation, and from the rule for weights in docs/textures.md.
+// CUDA arrays, texture objects and surfaces, used rightly and wrongly. The output is an H200's.
 #include <stdio.h>
 
 void show(const char *call, cudaError_t result) {
     cudaGetLastError();
-    printf("%s: %s\n", call, result ? "refused" : "done");
+    printf("%s: %s\n", call, cudaGetErrorName(result));
 }
 #define TRY(...) show(#__VA_ARGS__, __VA_ARGS__)
 #define VALUE(x) printf("%s = %lld\n", #x, (long long)(x))
@@ -48,6 +47,7 @@ void shapes() {
     TRY(cudaMalloc3DArray(&a, &one, make_cudaExtent(4, 4, 0), cudaArrayLayered));
     TRY(cudaMalloc3DArray(&a, &one, make_cudaExtent(4, 5, 6), cudaArrayCubemap));
     TRY(cudaMalloc3DArray(&a, &one, make_cudaExtent(4, 4, 12), cudaArrayCubemap));
+    TRY(cudaMallocArray(&a, &one, 40000, 0, cudaArraySurfaceLoadStore));
     TRY(cudaMalloc3DArray(&a, &one, make_cudaExtent(5, 0, 3), cudaArrayLayered));
     TRY(cudaArrayGetInfo(&got, &extent, &flags, a));
     printf("%zu x %zu x %zu, flags %u, %d %d bits\n", extent.width, extent.height, extent.depth,
@@ -56,6 +56,7 @@ void shapes() {
     TRY(cudaFreeArray(NULL));
 
     cudaMipmappedArray_t pyramid;
+    TRY(cudaMallocMipmappedArray(&pyramid, &one, make_cudaExtent(40000, 3, 0), 2));
     TRY(cudaMallocMipmappedArray(&pyramid, &one, make_cudaExtent(10, 3, 0), 9));
     TRY(cudaGetMipmappedArrayLevel(&a, pyramid, 4));
     TRY(cudaGetMipmappedArrayLevel(&a, pyramid, 2));
@@ -79,17 +80,22 @@ void copies() {
     TRY(cudaMemcpy2DFromArray(back, 24, a, 0, 0, 24, 4, H2D));
     TRY(cudaMemcpy2DArrayToArray(b, 0, 0, a, 0, 0, 24, 4, D2D));
     TRY(cudaMemcpyToArray(b, 16, 0, host + 10, 40, H2D));
-    TRY(cudaMemcpyToArray(b, 16, 3, host, 40, H2D));
-    TRY(cudaMemcpy2DToArrayAsync(b, 8, 3, host + 1, 8, 8, 1, H2D, 0));
+    TRY(cudaMemcpy2DToArrayAsync(b, 8, 3, host + 1, 0, 8, 1, H2D, 0));
     TRY(cudaMemcpyFromArray(out, b, 0, 0, 96, D2D));
     print("b", 24);
+    TRY(cudaMemcpyToArray(b, 16, 3, host, 40, H2D));
+    TRY(cudaMemcpy2DToArray(NULL, 0, 0, host, 24, 24, 4, H2D));
 
     cudaMalloc3DArray(&box, &one, make_cudaExtent(2, 3, 4));
     cudaMemcpy3DParms in = {}, part = {};
     in.srcPtr = make_cudaPitchedPtr(host, 8, 2, 3), in.dstArray = box;
     in.extent = make_cudaExtent(2, 3, 4), in.kind = H2D;
     TRY(cudaMemcpy3D(&in));
-    in.dstPos.z = 1;
+    in.kind = cudaMemcpyHostToHost;
+    TRY(cudaMemcpy3D(&in));
+    in.srcPtr.pitch = 4;
+    TRY(cudaMemcpy3D(&in));
+    in.srcPtr.pitch = 8, in.dstPos.z = 1;
     TRY(cudaMemcpy3D(&in));
     part.srcArray = box, part.srcPos = make_cudaPos(1, 1, 2);
     part.dstPtr = make_cudaPitchedPtr(out, 4, 1, 2);
@@ -114,12 +120,14 @@ void objects() {
     cudaResourceDesc linear = {}, seen;
     linear.resType = cudaResourceTypeLinear;
     linear.res.linear = {memory, cudaCreateChannelDesc<short>(), 6};
-    cudaTextureDesc plain = {}, smooth = {}, told;
+    cudaTextureDesc plain = {}, smooth = {}, scaled = {}, told;
     smooth.filterMode = cudaFilterModeLinear;
+    scaled.readMode = cudaReadModeNormalizedFloat;
     cudaTextureObject_t t = 0;
     cudaSurfaceObject_t s = 0;
     TRY(cudaCreateTextureObject(&t, &linear, NULL, NULL));
     TRY(cudaCreateSurfaceObject(&s, &linear));
+    TRY(cudaCreateTextureObject(&t, &linear, &smooth, NULL));
     TRY(cudaCreateTextureObject(&t, &linear, &plain, NULL));
     fetch<<<1, 6>>>(t, out);
     print("fetched", 6);
@@ -127,6 +135,10 @@ void objects() {
     TRY(cudaGetTextureObjectTextureDesc(&told, t));
     VALUE(seen.res.linear.devPtr == memory && told.filterMode == cudaFilterModePoint);
     TRY(cudaDestroyTextureObject(t));
+    TRY(cudaDestroyTextureObject(t));
+    linear.res.linear.sizeInBytes = 0;
+    TRY(cudaCreateTextureObject(&t, &linear, &plain, NULL));
+    linear.res.linear.sizeInBytes = 6;
     linear.res.linear.devPtr = memory + 1;
     TRY(cudaCreateTextureObject(&t, &linear, &plain, NULL));
     linear.res.linear.devPtr = NULL;
@@ -139,6 +151,7 @@ void objects() {
     pitched.res.pitch2D = {memory, cudaCreateChannelDesc<float>(), 4, 2, 16};
     TRY(cudaCreateTextureObject(&t, &pitched, &plain, NULL));
     pitched.res.pitch2D.pitchInBytes = 32;
+    TRY(cudaCreateTextureObject(&t, &pitched, &scaled, NULL));
     for (int normalized = 0; normalized < 2; normalized++)
         for (int mode = 0; mode < 4; mode++) {
             smooth.normalizedCoords = normalized, smooth.borderColor[0] = 100;
@@ -195,6 +208,10 @@ __global__ void sample(Kinds t, float4 *out) {
     // 0.3 and 0.78 become 77 and 200 parts in 256, and their product 60.
     out[7] = make_float4(tex2D<float4>(t.bytes, 0.8f, 1.28f).y * 256, 0, 0, 0);
     out[7].x = roundf(out[7].x * 100) / 100;
+    // Levels by the hardware's rough lengths. The true ones would give 1.0 and 0.5.
+    float2 flat = make_float2(0.25f, 0), slanted = make_float2(0.125f, 0.125f);
+    out[7].y = roundf(tex2DGrad<float4>(t.levels, 0.5f, 0.5f, flat, flat).w * 20) / 20;
+    out[7].z = roundf(tex2DGrad<float4>(t.levels, 0.5f, 0.5f, slanted, float2{}).w * 7) / 7;
 }
 
 void kinds() {
@@ -226,7 +243,8 @@ __global__ void paint(cudaSurfaceObject_t flat, cudaSurfaceObject_t box, float *
     out[2] = surf2Dread<uchar2>(flat, -2, 1, cudaBoundaryModeClamp).y;
     out[3] = surf2Dread<uchar2>(flat, 2, 2, cudaBoundaryModeZero).y;
     out[4] = surf3Dread<float4>(box, 16, 0, 1).w;
-    out[5] = surf3Dread<float4>(box, 160, 5, 5, cudaBoundaryModeClamp).x;
+    float4 last = surf3Dread<float4>(box, 160, 5, 5, cudaBoundaryModeClamp);
+    out[5] = 100 * last.x + last.w;
 }
 
 void surfaces() {

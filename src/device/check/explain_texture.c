@@ -12,11 +12,13 @@ static Failure *explain_no_object(Place place, const char *who, const char *kind
     return failure;
 }
 
-static Failure *explain_shape(Place place, const char *who) {
+static Failure *explain_shape(const SimFault *fault, Place place, const char *who) {
     Failure *failure = failure_new(FAIL_BAD_POINTER, place,
-                                   "%s gave coordinates to a texture over linear memory", who);
-    failure_note(failure, "Fix: read it with tex1Dfetch and an integer index. For coordinates and "
-                          "filtering, make the texture over a CUDA array or pitched memory.");
+                                   "%s read a texture with a fetch for another shape", who);
+    failure_note(failure,
+                 "Why: a GPU would give zeros. Only linear memory is read by an index, and "
+                 "only a CUDA array or pitched memory by coordinates.");
+    failure_note(failure, "Fix: read this one with %s.", fault->text);
     return failure;
 }
 
@@ -51,7 +53,7 @@ Failure *explain_texture(const SimFault *fault, Place place, const char *who) {
                            ? explain_no_object(place, who, "texture", "cudaCreateTextureObject")
                        : fault->kind == SIM_FAULT_NO_SURFACE
                            ? explain_no_object(place, who, "surface", "cudaCreateSurfaceObject")
-                       : fault->kind == SIM_FAULT_TEXTURE_SHAPE ? explain_shape(place, who)
+                       : fault->kind == SIM_FAULT_TEXTURE_SHAPE ? explain_shape(fault, place, who)
                        : fault->kind == SIM_FAULT_TEXTURE_TYPE  ? explain_type(fault, place, who)
                                                                 : explain_place(fault, place, who);
     explain_others(failure, fault->thread_count, fault->count_is_partial);

@@ -63,8 +63,6 @@ static cudaError_t create_texture(CUtexObject *texture, const CUDA_RESOURCE_DESC
     struct cudaResourceDesc resource = resource_of(over);
     struct cudaTextureDesc how = {
         .filterMode = (enum cudaTextureFilterMode)given->filterMode,
-        .readMode = given->flags & CU_TRSF_READ_AS_INTEGER ? cudaReadModeElementType
-                                                           : cudaReadModeNormalizedFloat,
         .sRGB = (given->flags & CU_TRSF_SRGB) != 0,
         .normalizedCoords = (given->flags & CU_TRSF_NORMALIZED_COORDINATES) != 0,
         .mipmapFilterMode = (enum cudaTextureFilterMode)given->mipmapFilterMode,
@@ -74,7 +72,8 @@ static cudaError_t create_texture(CUtexObject *texture, const CUDA_RESOURCE_DESC
         .seamlessCubemap = (given->flags & CU_TRSF_SEAMLESS_CUBEMAP) != 0};
     memcpy(how.addressMode, given->addressMode, sizeof how.addressMode);
     memcpy(how.borderColor, given->borderColor, sizeof how.borderColor);
-    return simulated_cudaCreateTextureObject(texture, &resource, &how, view);
+    return textures_create(texture, &resource, &how, view,
+                           !(given->flags & CU_TRSF_READ_AS_INTEGER));
 }
 
 static cudaError_t create_surface(CUsurfObject *surface, const CUDA_RESOURCE_DESC *over) {

@@ -88,8 +88,12 @@ static cudaError_t user_transfer(const Transfer *transfer, bool is_fill, size_t 
 cudaError_t memory_user_copy_within(Transfer copy, size_t to_room, size_t from_room) {
     if ((unsigned)copy.kind > cudaMemcpyDefault)
         return cudaErrorInvalidMemcpyDirection;
+    if (copy.rows == 1) { // which needs no pitch
+        copy.to_pitch = copy.to_pitch ? copy.to_pitch : copy.width;
+        copy.from_pitch = copy.from_pitch ? copy.from_pitch : copy.width;
+    }
     if (copy.width > copy.to_pitch || copy.width > copy.from_pitch)
-        return cudaErrorInvalidPitchValue;
+        return copy.rows == 1 ? cudaErrorInvalidValue : cudaErrorInvalidPitchValue;
     if (memory_writes_device(copy.kind))
         copy.to = memory_behind_mirror(copy.to);
     if (memory_reads_device(copy.kind))

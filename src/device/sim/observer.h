@@ -32,8 +32,9 @@ enum {
     SIM_VOLATILE = 1,
     SIM_RELAXED = 2, // a strong access: any atomic, or ld or st with .relaxed, .acquire or .release
     SIM_RELEASE = 4,
-    SIM_MATRIX = 8, // one of the requests that a wmma.load, a wmma.store or an ldmatrix makes
-    SIM_TEXEL = 16, // one of those that a fetch from a texture is made of
+    SIM_MATRIX = 8,  // one of the requests that a wmma.load, a wmma.store or an ldmatrix makes
+    SIM_TEXEL = 16,  // one of those that a fetch from a texture is made of
+    SIM_SQUARE = 32, // the first of up to four such, which a texture unit reads at once
 };
 
 typedef enum {

@@ -27,19 +27,25 @@ enum {
     FETCH_INPUTS = FETCH_IN_LEVEL + 6,
 };
 
-enum { MOST_TAPS = 16 }; // the corners of a cube, in each of two levels
+enum {
+    MOST_TAPS = 16, // the corners of a cube, in each of two levels
+    WHOLE_WEIGHT = 256,
+};
 
 // A texel, and its part in the result.
 typedef struct {
-    uint64_t address; // 0 for the border
-    double weight;
+    uint64_t address;           // 0 for the border
+    const unsigned char *texel; // once it has been read; NULL for the border
+    unsigned weight;
+    unsigned square; // the same for neighbours in one slice of one level, which are blended first
 } Tap;
 
 // `in` has the bits of one lane's inputs. Returns how many taps there are.
 unsigned sampler_taps(const SimTexture *texture, unsigned how, const uint32_t *in, Tap *taps);
 
-// A texel's channels as the kernel gets them. `texel` is NULL for the border.
-void sampler_channels(const SimTexture *texture, const unsigned char *texel, uint32_t words[4]);
+// The four words that the kernel gets (texels.c).
+void texels_blend(const SimTexture *texture, unsigned how, const Tap *taps, unsigned count,
+                  uint32_t result[4]);
 
 static inline bool sampler_gives_floats(const SimTexture *texture) {
     return texture->kind == 'f' || texture->scales;

@@ -209,7 +209,7 @@ typedef enum {
     SIM_FAULT_PART_OF_WARP,  // came to an instruction of the tensor cores
     SIM_FAULT_NO_TEXTURE,    // the handle is not that of a live texture object
     SIM_FAULT_NO_SURFACE,
-    SIM_FAULT_TEXTURE_SHAPE,      // one over linear memory is read by coordinates
+    SIM_FAULT_TEXTURE_SHAPE,      // one is read by a fetch for another shape; `text` has its own
     SIM_FAULT_TEXTURE_TYPE,       // one that gives integers is read as floats, or the reverse
     SIM_FAULT_OUTSIDE_SURFACE,    // `text` has the place, and the surface's size
     SIM_FAULT_SURFACE_MISALIGNED, // likewise; its x is no multiple of `size`

@@ -15,15 +15,43 @@ static bool is_misread(const SimTexture *texture, const Op *op) {
     return is_converted && wants_floats != sampler_gives_floats(texture);
 }
 
+// A GPU gives zeros to a fetch of another family than its texture's.
+typedef enum { BY_INDEX, FLAT, LAYERED_LINES, VOLUME, CUBE } Family;
+
+static Family family_of(bool by_index, bool is_cube, unsigned dimensions, bool is_layered) {
+    return by_index                        ? BY_INDEX
+           : is_cube                       ? CUBE
+           : dimensions == 3               ? VOLUME
+           : dimensions == 1 && is_layered ? LAYERED_LINES
+                                           : FLAT;
+}
+
+static bool has_other_shape(const SimTexture *texture, unsigned how) {
+    return family_of(texture->is_linear, texture->is_cube, texture->dimensions,
+                     texture->is_layered) != family_of(how == (FETCH_BY_INDEX | 1),
+                                                       how & FETCH_CUBE, how & FETCH_DIMENSIONS,
+                                                       how & FETCH_LAYERED);
+}
+
+static const char *fetch_for(const SimTexture *texture) {
+    static const char *const names[][2] = {{"texCubemap", "texCubemapLayered"},
+                                           {"tex1D", "tex1DLayered"},
+                                           {"tex2D", "tex2DLayered"},
+                                           {"tex3D"}};
+    return texture->is_linear
+               ? "tex1Dfetch"
+               : names[texture->is_cube ? 0 : texture->dimensions][texture->is_layered];
+}
+
 // Whether the Op cannot use that object, and if so why.
-static bool is_refused(const SimTexture *texture, const Op *op, SimFaultKind *kind) {
+static bool is_refused(const SimTexture *texture, const Op *op, SimFault *fault) {
     bool is_fetch = op->form->code != OP_SURFACE;
     if (!texture || texture->is_surface == is_fetch)
-        *kind = is_fetch ? SIM_FAULT_NO_TEXTURE : SIM_FAULT_NO_SURFACE;
-    else if (texture->is_linear && op->offset != (FETCH_BY_INDEX | 1))
-        *kind = SIM_FAULT_TEXTURE_SHAPE;
+        *fault = (SimFault){.kind = is_fetch ? SIM_FAULT_NO_TEXTURE : SIM_FAULT_NO_SURFACE};
+    else if (is_fetch && has_other_shape(texture, (unsigned)op->offset))
+        *fault = (SimFault){.kind = SIM_FAULT_TEXTURE_SHAPE, .text = fetch_for(texture)};
     else if (is_fetch && is_misread(texture, op))
-        *kind = SIM_FAULT_TEXTURE_TYPE;
+        *fault = (SimFault){.kind = SIM_FAULT_TEXTURE_TYPE};
     else
         return false;
     return true;
@@ -39,7 +67,7 @@ static const SimTexture *take_object(Warp *warp, const Op *op, uint32_t *left, u
     *left &= ~*lanes;
     const SimTexture *texture = all && handle - 1 < all->count ? all->at[handle - 1] : NULL;
     SimFault fault = {.kind = SIM_FAULT_UNSUPPORTED, .text = "a GPU's textures and surfaces"};
-    if (all && !is_refused(texture, op, &fault.kind))
+    if (all && !is_refused(texture, op, &fault))
         return texture;
     fault_raise(warp, op, *lanes, &fault);
     return NULL;
@@ -56,18 +84,16 @@ static void read_inputs(const Warp *warp, const Op *op, unsigned lane, uint32_t 
 typedef struct {
     unsigned count;
     Tap taps[MOST_TAPS];
-    const unsigned char *texels[MOST_TAPS]; // NULL for the border
 } Sample;
 
 // Finds every lane's `index`th texel.
 static void read_texels(Warp *warp, const Op *op, const SimTexture *texture, uint32_t lanes,
-                        unsigned index, Sample *samples) {
+                        unsigned index, unsigned flags, Sample *samples) {
     Access access;
     access.kind = SIM_READ;
     access.size = texture->channels * texture->channel_bytes;
     uint32_t reading = 0;
     FOR_EACH_LANE(lane, lanes) {
-        samples[lane].texels[index] = NULL;
         access.address[lane] = index < samples[lane].count ? samples[lane].taps[index].address : 0;
         reading |= (uint32_t)(access.address[lane] != 0) << lane;
     }
@@ -75,46 +101,31 @@ static void read_texels(Warp *warp, const Op *op, const SimTexture *texture, uin
     if (warp->observed)
         access_announce(warp, op, &access,
                         &(SimAccess){.element_size = texture->channel_bytes,
-                                     .flags = SIM_TEXEL,
+                                     .flags = flags,
                                      .result_used = true});
     FOR_EACH_LANE(lane, reading)
-        samples[lane].texels[index] = access.memory[lane];
-}
-
-static void blend(const SimTexture *texture, unsigned how, const Sample *sample, uint32_t *result) {
-    if (sample->count == 1) {
-        sampler_channels(texture, sample->texels[0], result);
-        return;
-    }
-    double sums[4] = {0};
-    for (unsigned tap = 0; tap < sample->count; tap++) {
-        uint32_t words[4];
-        sampler_channels(texture, sample->texels[tap], words);
-        if (how & FETCH_GATHER) {
-            result[tap] = words[how >> FETCH_CHANNEL_SHIFT & 3];
-            continue;
-        }
-        for (unsigned i = 0; i < texture->channels; i++) {
-            sums[i] += sample->taps[tap].weight * float_of(words[i]);
-            result[i] = bits_of_float((float)sums[i]);
-        }
-    }
+        samples[lane].taps[index].texel = access.memory[lane];
 }
 
 static void fetch(Warp *warp, const Op *op, const SimTexture *texture, uint32_t lanes) {
     Sample samples[LANES];
     unsigned how = (unsigned)op->offset, most = 0;
+    const Tap *longest = NULL;
     FOR_EACH_LANE(lane, lanes) {
         uint32_t in[FETCH_INPUTS];
         read_inputs(warp, op, lane, in);
         samples[lane].count = sampler_taps(texture, how, in, samples[lane].taps);
+        longest = samples[lane].count > most ? samples[lane].taps : longest;
         most = samples[lane].count > most ? samples[lane].count : most;
     }
-    for (unsigned index = 0; index < most; index++)
-        read_texels(warp, op, texture, lanes & warp->lanes, index, samples);
+    for (unsigned i = 0; i < most; i++) {
+        bool starts = !i || longest[i].square != longest[i - 1].square;
+        read_texels(warp, op, texture, lanes & warp->lanes, i,
+                    SIM_TEXEL | (starts ? SIM_SQUARE : 0), samples);
+    }
     FOR_EACH_LANE(lane, lanes & warp->lanes) {
-        uint32_t result[4] = {0};
-        blend(texture, how, &samples[lane], result);
+        uint32_t result[4];
+        texels_blend(texture, how, samples[lane].taps, samples[lane].count, result);
         for (unsigned i = 0; i < op->out_count; i++)
             operand_write(warp, op->out[i], lane, result[i]);
     }

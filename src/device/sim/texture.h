@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct {
     bool is_surface;
-    bool is_linear;      // plain memory, which has no coordinates but an index
+    bool is_linear; // plain memory, which has no coordinates but an index
+    bool is_layered, is_cube;
     unsigned dimensions; // not counting layers or faces
     unsigned channels, channel_bytes;
     char kind; // of a channel: 'u', 's' or 'f'

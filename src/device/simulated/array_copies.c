@@ -26,14 +26,15 @@ static cudaError_t refuse_overrun(const SimLevel *level, const char *advice) {
     return call_mistake(cudaErrorInvalidValue, failure);
 }
 
-static cudaError_t check_array(cudaArray_const_t array, CopyKind kind, bool is_destination) {
+static cudaError_t check_array(cudaArray_const_t array, CopyKind kind, bool is_destination,
+                               cudaError_t misdirected) {
     bool on_device = is_destination ? memory_writes_device(kind) : memory_reads_device(kind);
     if (!arrays_find(array))
         return call_mistake(cudaErrorInvalidResourceHandle,
                             call_failure("was given an array that is freed, or was never made"));
     if (on_device || kind == cudaMemcpyDefault)
         return cudaSuccess;
-    return call_mistake(cudaErrorInvalidMemcpyDirection,
+    return call_mistake(misdirected,
                         call_failure("was given a direction that puts its array on the host"));
 }
 
@@ -41,8 +42,9 @@ static cudaError_t check_array(cudaArray_const_t array, CopyKind kind, bool is_d
 
 // With `wraps`, the copy is one run of bytes that may go on from row to row.
 static cudaError_t locate(Side *side, const Transfer *copy, bool is_destination, bool wraps) {
-    cudaError_t result =
-        side->is_array ? check_array(side->array, copy->kind, is_destination) : cudaSuccess;
+    cudaError_t result = side->is_array ? check_array(side->array, copy->kind, is_destination,
+                                                      cudaErrorInvalidMemcpyDirection)
+                                        : cudaSuccess;
     if (result || !side->is_array)
         return result;
     const SimLevel *level = &side->array->level;
@@ -134,13 +136,33 @@ static cudaError_t flatten(cudaArray_t *array, struct cudaPitchedPtr *memory, st
     return cudaSuccess;
 }
 
+// A single row needs no pitch.
+static cudaError_t check_pitch(struct cudaPitchedPtr *memory, struct cudaExtent extent) {
+    if (!memory->pitch && extent.height <= 1 && extent.depth <= 1)
+        memory->pitch = extent.width;
+    if (extent.width <= memory->pitch)
+        return cudaSuccess;
+    return call_mistake(
+        cudaErrorInvalidValue,
+        call_failure("was given a pitch of less than the %zu bytes in a row", extent.width));
+}
+
+// Unlike a copy of rows, this ignores a direction that puts the destination's array on the host.
 cudaError_t arrays_flatten_copy(struct cudaMemcpy3DParms *box) {
+    if (!box->dstArray && !box->srcArray)
+        return cudaSuccess;
+    if (box->dstArray && (unsigned)box->kind < cudaMemcpyDefault)
+        box->kind =
+            memory_reads_device(box->kind) ? cudaMemcpyDeviceToDevice : cudaMemcpyHostToDevice;
     size_t texel = 0;
     cudaError_t result = cudaSuccess;
-    if (box->dstArray && !(result = check_array(box->dstArray, box->kind, true)))
+    if (box->dstArray &&
+        !(result = check_array(box->dstArray, box->kind, true, cudaErrorInvalidMemcpyDirection)))
         result = flatten(&box->dstArray, &box->dstPtr, &box->dstPos, box->extent, &texel);
-    if (!result && box->srcArray && !(result = check_array(box->srcArray, box->kind, false)))
+    if (!result && box->srcArray &&
+        !(result = check_array(box->srcArray, box->kind, false, cudaErrorInvalidValue)))
         result = flatten(&box->srcArray, &box->srcPtr, &box->srcPos, box->extent, &texel);
-    box->extent.width *= texel ? texel : 1;
-    return result;
+    box->extent.width *= texel;
+    result = result ? result : check_pitch(&box->dstPtr, box->extent);
+    return result ? result : check_pitch(&box->srcPtr, box->extent);
 }

@@ -62,6 +62,9 @@ static bool is_within(Shape extent, const int *most, size_t count) {
 
 static bool is_possible(Shape extent, unsigned flags) {
     const DeviceProperties *p = &simulated.properties;
+    if (flags & cudaArrayTextureGather)
+        return !(flags & (cudaArrayLayered | cudaArrayCubemap)) &&
+               is_within(extent, p->maxTexture2DGather, 2);
     if (flags & cudaArrayCubemap)
         return extent.width == extent.height && extent.depth % SIM_CUBE_FACES == 0 &&
                (flags & cudaArrayLayered || extent.depth == SIM_CUBE_FACES) &&
@@ -70,9 +73,8 @@ static bool is_possible(Shape extent, unsigned flags) {
         return is_within((Shape){extent.width, extent.depth, 0}, p->maxTexture1DLayered, 2);
     if (flags & cudaArrayLayered)
         return is_within(extent, p->maxTexture2DLayered, 3);
-    if (flags & cudaArrayTextureGather)
-        return is_within(extent, p->maxTexture2DGather, 2);
-    return is_within(extent, &p->maxTexture1D, 1) || is_within(extent, p->maxTexture2D, 2) ||
+    const int *line = flags & cudaArraySurfaceLoadStore ? &p->maxSurface1D : &p->maxTexture1D;
+    return is_within(extent, line, 1) || is_within(extent, p->maxTexture2D, 2) ||
            is_within(extent, p->maxTexture3D, 3) || is_within(extent, p->maxTexture3DAlt, 3);
 }
 
@@ -143,8 +145,8 @@ OWN_CALL_IS(cudaMallocArray,
 OWN_CALL(cudaFreeArray, (cudaArray_t array), (array)) {
     if (!array)
         return cudaSuccess;
-    if (arrays_find(array) && !array->is_level)
-        return destroy(array);
+    if (arrays_find(array))
+        return array->is_level ? cudaSuccess : destroy(array);
     return call_mistake(cudaErrorInvalidValue,
                         call_failure("was given an array that is already freed, or that "
                                      "cudaMallocArray did not make"));
@@ -177,6 +179,9 @@ OWN_CALL(cudaMallocMipmappedArray,
     struct cudaMipmappedArray made = {0};
     bool has_layers = flags & (cudaArrayLayered | cudaArrayCubemap), is_last = false;
     cudaError_t result = handle ? cudaSuccess : cudaErrorInvalidValue;
+    const int *most = simulated.properties.maxTexture2DMipmap;
+    if (!result && (extent.width > (size_t)most[0] || extent.height > (size_t)most[1]))
+        return refuse_shape(extent);
     while (!result && !is_last) {
         if ((result = create(&made.levels[made.count], format, extent, flags)))
             break;

@@ -41,9 +41,12 @@ void arrays_reset(void); // forgets the current device's, whose memory is freed 
 const SimTextures *textures_all(void);
 void textures_reset(void);
 
+// The driver API normalises whichever texels it can, unless it is told not to.
+cudaError_t textures_create(cudaTextureObject_t *handle, const struct cudaResourceDesc *resource,
+                            const struct cudaTextureDesc *how,
+                            const struct cudaResourceViewDesc *view, bool scales_if_it_can);
+
 // ---- texture_limits.c
 
 void texture_limits_fill(DeviceProperties *properties);
 size_t texture_limits_attribute(enum cudaDeviceAttr attribute); // 0 for any of another kind
-
-enum { MOST_LINEAR_TEXELS = 1 << 28 };

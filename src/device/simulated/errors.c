@@ -23,6 +23,7 @@ static const Wording wordings[] = {
     ERROR(cudaErrorInvalidDevicePointer, "invalid device pointer"),
     ERROR(cudaErrorInvalidChannelDescriptor, "invalid channel descriptor"),
     ERROR(cudaErrorInvalidFilterSetting, "linear filtering not supported for non-float type"),
+    ERROR(cudaErrorInvalidNormSetting, "read as normalized float not supported for data type"),
     ERROR(cudaErrorLaunchPendingCountExceeded,
           "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount"),
     ERROR(cudaErrorOperatingSystem, "OS call failed or operation not supported on this OS"),

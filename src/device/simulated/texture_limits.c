@@ -60,5 +60,5 @@ size_t texture_limits_attribute(enum cudaDeviceAttr attribute) {
     for (size_t i = 0; i < COUNT_OF(limits); i++)
         if (limits[i].attribute == attribute)
             return (size_t)limits[i].value;
-    return attribute == cudaDevAttrMaxTexture1DLinearWidth ? MOST_LINEAR_TEXELS : 0;
+    return attribute == cudaDevAttrMaxTexture1DLinearWidth ? 1 << 28 : 0;
 }

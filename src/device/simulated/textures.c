@@ -10,6 +10,8 @@
 typedef struct cudaResourceDesc Resource;
 typedef struct cudaTextureDesc Sampling;
 
+enum { MOST_LINEAR_TEXELS = 1 << 30 }; // more than the device's attribute admits
+
 // All that CUDA 12's form of it has.
 enum { RESOURCE_BYTES = offsetof(Resource, res) + sizeof((Resource *)0)->res.pitch2D };
 
@@ -47,7 +49,7 @@ static cudaError_t add(unsigned long long *handle, Object *object, const Resourc
 static cudaError_t destroy(uint64_t handle, bool is_surface) {
     Object *object = find(handle, is_surface);
     if (!object)
-        return handle ? cudaErrorInvalidValue : cudaSuccess;
+        return cudaSuccess; // as on a GPU
     objects.all.at[handle - 1] = NULL;
     objects.for_kernels.destroyed++;
     free(object);
@@ -77,6 +79,8 @@ static cudaError_t over_arrays(SimTexture *texture, const cudaArray_t *levels, u
     const struct cudaArray *base = levels[0];
     bool has_layers = base->flags & (cudaArrayLayered | cudaArrayCubemap);
     texture->dimensions = base->extent.depth && !has_layers ? 3 : base->extent.height ? 2 : 1;
+    texture->is_layered = base->flags & cudaArrayLayered;
+    texture->is_cube = base->flags & cudaArrayCubemap;
     for (; texture->level_count < count; texture->level_count++)
         texture->levels[texture->level_count] = levels[texture->level_count]->level;
     return arrays_read_format(&base->format, texture);
@@ -102,9 +106,9 @@ static cudaError_t over_line(SimTexture *texture, const Resource *resource) {
         return result;
     size_t size = resource->res.linear.sizeInBytes;
     size_t width = size / texture->channels / texture->channel_bytes;
-    if (!width || width > MOST_LINEAR_TEXELS)
+    if (width > MOST_LINEAR_TEXELS)
         return refuse(cudaErrorInvalidValue, "a sizeInBytes that a texture cannot have",
-                      "It must hold from 1 to 268,435,456 texels.");
+                      "It can hold up to 1,073,741,824 texels.");
     texture->is_linear = true;
     texture->dimensions = 1;
     return over_memory(texture, resource->res.linear.devPtr, width, 1, size);
@@ -121,11 +125,10 @@ static cudaError_t over_rows(SimTexture *texture, const Resource *resource) {
         return refuse(cudaErrorInvalidValue, "a pitchInBytes that is not a multiple of 32",
                       "Allocate with cudaMallocPitch, and give the pitch that it returns.");
     if (!width || width > (size_t)most[0] || !height || height > (size_t)most[1] ||
-        pitch > (size_t)most[2] || width * texture->channels * texture->channel_bytes > pitch)
+        pitch > (size_t)most[2])
         return refuse(
             cudaErrorInvalidValue, "a width, height or pitch that a texture cannot have",
-            "The width counts texels, and a row of them must fit in the pitch. The limits "
-            "are in maxTexture2DLinear, in cudaDeviceProp.");
+            "The width counts texels. The limits are in maxTexture2DLinear, in cudaDeviceProp.");
     texture->dimensions = 2;
     return over_memory(texture, resource->res.pitch2D.devPtr, width, height, pitch);
 }
@@ -135,6 +138,7 @@ static cudaError_t over_resource(SimTexture *texture, const Resource *resource) 
     switch (resource->resType) {
     case cudaResourceTypeArray: return over_arrays(texture, &resource->res.array.array, 1);
     case cudaResourceTypeMipmappedArray:
+        texture->normalised = true; // whatever normalizedCoords says
         return over_arrays(texture, whole ? whole->levels : NULL, whole ? whole->count : 0);
     case cudaResourceTypeLinear: return over_line(texture, resource);
     case cudaResourceTypePitch2D: return over_rows(texture, resource);
@@ -145,41 +149,50 @@ static cudaError_t over_resource(SimTexture *texture, const Resource *resource) 
 // ---- How it is read
 
 static cudaError_t check_sampling(const Sampling *how, const SimTexture *texture) {
-    bool is_known = how->filterMode <= cudaFilterModeLinear &&
-                    how->readMode <= cudaReadModeNormalizedFloat &&
-                    how->mipmapFilterMode <= cudaFilterModeLinear;
-    for (unsigned i = 0; i < texture->dimensions && !texture->is_linear; i++)
+    bool is_known =
+        how->filterMode <= cudaFilterModeLinear && how->mipmapFilterMode <= cudaFilterModeLinear;
+    for (unsigned i = 0; i < texture->dimensions; i++)
         is_known &= how->addressMode[i] <= cudaAddressModeBorder;
     if (!is_known)
         return refuse(cudaErrorInvalidValue, "a cudaTextureDesc with a mode that does not exist",
                       "Clear it before you fill it in: cudaTextureDesc how = {};");
-    if (how->filterMode == cudaFilterModeLinear && !texture->is_linear && texture->kind != 'f' &&
-        !texture->scales)
+    if (how->filterMode == cudaFilterModeLinear && texture->kind != 'f' && !texture->scales)
         return refuse(cudaErrorInvalidFilterSetting, "linear filtering of integers",
                       "Only floats can be blended. Set readMode to cudaReadModeNormalizedFloat, "
                       "which turns integers of 8 or 16 bits into floats from 0 to 1.");
+    if (how->readMode == cudaReadModeNormalizedFloat && !texture->scales)
+        return refuse(
+            cudaErrorInvalidNormSetting,
+            "cudaReadModeNormalizedFloat for texels that cannot be normalised",
+            "It is for integers of 8 or 16 bits. Read others with cudaReadModeElementType. "
+            "For coordinates from 0 to 1, set normalizedCoords.");
     return cudaSuccess;
 }
 
+static bool can_scale(const SimTexture *texture) {
+    return texture->kind != 'f' && texture->channel_bytes < 4;
+}
+
 static cudaError_t read_sampling(const Sampling *how, SimTexture *texture) {
-    texture->scales = how->readMode == cudaReadModeNormalizedFloat && texture->kind != 'f' &&
-                      texture->channel_bytes < 4;
+    texture->scales = how->readMode != cudaReadModeElementType && can_scale(texture);
+    texture->is_srgb =
+        how->sRGB && texture->scales && texture->kind == 'u' && texture->channel_bytes == 1;
     cudaError_t result = check_sampling(how, texture);
     if (result || texture->is_linear)
         return result;
-    texture->normalised = how->normalizedCoords;
+    texture->normalised |= how->normalizedCoords || texture->is_cube;
     texture->filters = how->filterMode == cudaFilterModeLinear;
     texture->filters_levels =
         how->mipmapFilterMode == cudaFilterModeLinear && (texture->kind == 'f' || texture->scales);
-    texture->is_srgb = how->sRGB && texture->kind == 'u' && texture->channel_bytes == 1;
     if (how->seamlessCubemap && texture->filters)
         call_unsupported("blending across the edges of a cubemap (seamlessCubemap)");
-    for (unsigned i = 0; i < texture->dimensions; i++) {
+    for (unsigned i = 0; i < 3; i++) { // tex1D, too, has a y
         bool repeats = how->addressMode[i] == cudaAddressModeWrap ||
                        how->addressMode[i] == cudaAddressModeMirror;
-        texture->modes[i] = (repeats && !texture->normalised) || how->seamlessCubemap
-                                ? SIM_CLAMP
-                                : (SimAddressMode)how->addressMode[i];
+        texture->modes[i] =
+            (repeats && !how->normalizedCoords && !texture->is_cube) || how->seamlessCubemap
+                ? SIM_CLAMP
+                : (SimAddressMode)how->addressMode[i];
     }
     memcpy(texture->border, how->borderColor, sizeof texture->border);
     texture->level_bias = how->mipmapLevelBias;
@@ -190,19 +203,27 @@ static cudaError_t read_sampling(const Sampling *how, SimTexture *texture) {
 
 // ---- The calls
 
-OWN_CALL(cudaCreateTextureObject,
-         (cudaTextureObject_t * handle, const Resource *resource, const Sampling *how,
-          const struct cudaResourceViewDesc *view),
-         (handle, resource, how, view)) {
-    if (!handle || !resource || !how)
+cudaError_t textures_create(cudaTextureObject_t *handle, const Resource *resource,
+                            const Sampling *how, const struct cudaResourceViewDesc *view,
+                            bool scales_if_it_can) {
+    if (!handle || !resource)
         return cudaErrorInvalidValue;
+    if (!how)
+        return cudaErrorInvalidResourceHandle;
     if (view)
         call_unsupported("views of textures (cudaResourceViewDesc)");
     Object object = {.sampling = *how};
     cudaError_t result = over_resource(&object.texture, resource);
-    result = result ? result : read_sampling(how, &object.texture);
+    if (scales_if_it_can && can_scale(&object.texture))
+        object.sampling.readMode = cudaReadModeNormalizedFloat;
+    result = result ? result : read_sampling(&object.sampling, &object.texture);
     return result ? result : add(handle, &object, resource);
 }
+
+OWN_CALL_IS(cudaCreateTextureObject,
+            (cudaTextureObject_t * handle, const Resource *resource, const Sampling *how,
+             const struct cudaResourceViewDesc *view),
+            textures_create(handle, resource, how, view, false))
 
 OWN_CALL(cudaCreateSurfaceObject, (cudaSurfaceObject_t * handle, const Resource *resource),
          (handle, resource)) {

@@ -74,6 +74,8 @@ static void touch_own(const Card *card, OpTally *tally, const SimEvent *event,
 
 // ---- Global memory
 
+enum { TEXTURE_UNITS = 4 }; // in a multiprocessor. Each blends one lane's square in a cycle
+
 static void cut_into_lines(WarpRecord *warp, const SimEvent *event, const SimAccess *access) {
     size_t first = warp->pieces.count;
     uint64_t highest = 0;
@@ -157,6 +159,8 @@ static void touch_global(Recording *recording, WarpRecord *warp, const Op *op,
     // What cp.async brings passes through the banks once, and its store is charged for that.
     touch->l1 = (float)fmax(op->is_async ? 0 : cost_in_l1(tally->memo, event, access),
                             (double)count * recording->card->l1_line_cycles);
+    if (access->flags & SIM_TEXEL)
+        touch->l1 = access->flags & SIM_SQUARE ? LANES / TEXTURE_UNITS : 0;
     recording->effort += count;
 }
 
