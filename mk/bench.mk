@@ -18,3 +18,4 @@ soak: $(if $(PREBUILT),,test-build)
 estimates: $(if $(PREBUILT),,all)
 	@for card in h100 h200; do for kinds in seen studied unseen; do \
 		WARPBOOK=$(PROGRAM) python3 bench/estimates.py bench/timing/$$kinds $$card || exit; done; done
+	@WARPBOOK=$(PROGRAM) python3 bench/estimates.py bench/timing/tensor h200
