@@ -34,6 +34,12 @@ def median(sample: Callable[[], float], runs: int, warm_ups: int = 1) -> float:
     return statistics.median([sample() for _ in range(warm_ups + runs)][warm_ups:])
 
 
+def in_turns(runs: int, *samples: Callable[[], float]) -> list[float]:
+    """The median of each. They take turns, so that a busy spell of the host's slows all alike."""
+    rounds = [[sample() for sample in samples] for _ in range(1 + runs)]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
 def row(work: str, ours: float, peer: str, theirs: float, target: float | None = None) -> None:
     """Times in milliseconds. The ratio is the peer's time over ours, so more is better."""
     ratio = theirs / ours

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from measure import Kernel, elapsed_ms, figure, median, not_run, row, workspace
+from measure import Kernel, elapsed_ms, figure, in_turns, median, not_run, row, workspace
 from workloads import AS_CUDA, AS_OPENCL, ELEMENTS, OTHERS, START, TEXTBOOK, Work, along
 
 RUNS = 5
@@ -141,7 +141,7 @@ def on_many_cores() -> None:
         row(work, many, "one core", one, 10 if cores == MOST_CORES else None)
     with simulator() as kernel:
         kernel.run(PLAIN_THREADS)
-        many, one = (median(partial(kernel.run, f"share_out({n});"), 3) for n in (cores, 1))
+        many, one = in_turns(3, *(partial(kernel.run, f"share_out({n});") for n in (cores, 1)))
     row(f"The host's own limit: a C loop of multiply-adds on {cores} cores", many, "one core", one)
 
 

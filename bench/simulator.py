@@ -1,8 +1,9 @@
 """The simulator, on two cores, beside a C loop on one and beside Numba's CUDA simulator."""
 
 import importlib.util
+from functools import partial
 
-from measure import Kernel, median, not_run, row, workspace
+from measure import Kernel, in_turns, median, not_run, row, workspace
 
 SETUP = """
 __global__ void add(float *c, const float *a, const float *b, int n) {
@@ -150,14 +151,16 @@ def repeats(kernel: Kernel) -> None:
 
 def observers(kernel: Kernel) -> None:
     """A profile counts every block of the smaller launch, and samples those of the larger."""
+
+    def checked(level: str, code: str) -> float:
+        kernel.run(f"%sanitize {level}")
+        return kernel.run(code)
+
     for n in 256, 480:
         kernel.run(f"a = make({n * n}), b = make({n * n}), c = make({n * n});")
         code = product("tiled", n)
-        kernel.run("%sanitize off")
-        unchecked = cell_ms(kernel, code, 21)  # on two cores, and so the most easily disturbed
-        profiled = cell_ms(kernel, f"%%profile\n{code}")
-        kernel.run("%sanitize full")
-        full = cell_ms(kernel, code, 11)
+        ways = ("off", code), ("off", f"%%profile\n{code}"), ("full", code)
+        unchecked, profiled, full = in_turns(15, *(partial(checked, *way) for way in ways))
         row(f"`%sanitize full`, tiled product, n = {n}", full, "unchecked", unchecked, 1 / 5)
         row("`%%profile`, the same", profiled, "unchecked", unchecked, 0.1)
 

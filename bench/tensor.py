@@ -1,7 +1,9 @@
 """A product of 1024³ on the simulator's tensor cores, beside the tiled product in floats."""
 
-from measure import Kernel, row, workspace
-from simulator import SETUP, cell_ms, product
+from functools import partial
+
+from measure import Kernel, in_turns, row, workspace
+from simulator import SETUP, product
 
 KERNELS = """
 #include <mma.h>
@@ -68,12 +70,13 @@ def main() -> None:
     with workspace(), Kernel(WARPBOOK_DEVICE="sim", WARPBOOK_SIM_THREADS="2") as kernel:
         kernel.run(SETUP)
         kernel.run(KERNELS)
-        tiled = cell_ms(kernel, CLEAR + product("tiled", 1024), 5)
+        codes = product("tiled", 1024), *LAUNCHES.values()
         for kind, maker in DATA.items():
             kernel.run(f"x = {maker}; y = {maker};")
-            for name, launch in LAUNCHES.items():
+            tiled, *ours = in_turns(11, *(partial(kernel.run, CLEAR + code) for code in codes))
+            for name, took in zip(LAUNCHES, ours, strict=True):
                 work = f"Simulator: `{name}` product of {kind} numbers, n = 1024"
-                row(work, cell_ms(kernel, CLEAR + launch, 5), "the tiled float product", tiled, 1)
+                row(work, took, "the tiled float product", tiled, 1)
 
 
 if __name__ == "__main__":
