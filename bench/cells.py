@@ -129,6 +129,15 @@ def on_a_gpu(kernel: Kernel, python: Kernel) -> None:
     ours = median(lambda: kernel.run(edited(ADD) + "add<<<1, 256>>>(a, a, a, 256);"), 21)
     row("Edit a kernel and launch it", ours, "CuPy's `RawKernel`", theirs, 1)
 
+    def profiled_ms() -> float:
+        kernel.run(edited(ADD))
+        kernel.run("%%profile\nadd<<<1, 256>>>(a, a, a, 256);")
+        return float(kernel.report["launches"][0]["ms"])
+
+    ours = median(profiled_ms, 5)
+    kernel.run('printf("%g", time_ms([&] { add<<<1, 256>>>(a, a, a, 256); }));')
+    row("A brief kernel's time in a profile", ours, "in a loop", float(kernel.stdout), 1 / 4)
+
     nvcc(LOOP, "-arch=native")
     samples = []
     for _ in range(5):

@@ -1,7 +1,9 @@
 """Holds the simulator's estimates against real cards' times.
 
-estimates.py FOLDER CARD            compares FOLDER's programs with its times.tsv
-estimates.py FOLDER CARD --measure  on that very card, writes its column of times.tsv with nvcc
+estimates.py FOLDER CARD
+    compares FOLDER's programs with its times.tsv
+estimates.py FOLDER CARD --measure [FLAG...]
+    on that very card, writes its column of times.tsv with nvcc
 """
 
 import csv
@@ -43,11 +45,11 @@ def read_table(folder: Path) -> dict[tuple[str, str], dict[str, str]]:
     return {(row["program"], row["case"]): row for row in rows}
 
 
-def measure(folder: Path, card: str) -> None:
+def measure(folder: Path, card: str, flags: list[str]) -> None:
     """Each time is the median of three runs, which each take the median of 21."""
     table, sources = read_table(folder), sorted(folder.glob("*.cu"))
     with tempfile.TemporaryDirectory() as scratch:
-        nvcc = ["nvcc", "-O3", "-arch=native", "-DREPEATS=21"]
+        nvcc = ["nvcc", "-O3", "-arch=native", "-DREPEATS=21", *flags]
         builds = [[*nvcc, str(source), "-o", f"{scratch}/{source.stem}"] for source in sources]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(subprocess.check_call, builds))
@@ -90,7 +92,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case [folder, card]:
             compare(Path(folder).resolve(), card)
-        case [folder, card, "--measure"]:
-            measure(Path(folder).resolve(), card)
+        case [folder, card, "--measure", *flags]:
+            measure(Path(folder).resolve(), card, flags)
         case _:
             sys.exit(__doc__)

@@ -84,6 +84,7 @@ class Kernel:
         self.client.start_channels(hb=False)
         self.client.kernel_info(reply=True, timeout=60)
         self.stdout = ""
+        self.report: Any = None  # the latest cell's that had one
 
     def __enter__(self) -> "Kernel":
         self.client.wait_for_ready(timeout=60)
@@ -108,6 +109,7 @@ class Kernel:
             if message["msg_type"] == "error":
                 error = "\n".join(content["traceback"])
             self.stdout += content.get("text", "")
+            self.report = content.get("metadata", {}).get("warpbook", self.report)
         took = (time.perf_counter() - start) * 1e3
         self.client.get_shell_msg(timeout=60)
         if error:
