@@ -18,4 +18,5 @@ soak: $(if $(PREBUILT),,test-build)
 estimates: $(if $(PREBUILT),,all)
 	@for card in h100 h200; do for kinds in seen studied unseen; do \
 		WARPBOOK=$(PROGRAM) python3 bench/estimates.py bench/timing/$$kinds $$card || exit; done; done
-	@WARPBOOK=$(PROGRAM) python3 bench/estimates.py bench/timing/tensor h200
+	@for kinds in tensor launches; do \
+		WARPBOOK=$(PROGRAM) python3 bench/estimates.py bench/timing/$$kinds h200 || exit; done

@@ -305,3 +305,15 @@ def test_one_stall_of_the_host_is_not_taken_for_the_time(notebook):
         time_ms([&] { if (++calls == 2) usleep(60000); churn<<<4096, 256>>>(x); })"""
     )
     assert 0 < float(cell.result) < 30
+
+
+def test_launches_from_a_kernel_take_as_long_as_on_a_card(notebook):
+    cell = notebook.ok(
+        "__global__ void chain(int left) { if (left) chain<<<1, 1>>>(left - 1); }\n"
+        "__global__ void fan() { chain<<<1, 1, 0, cudaStreamFireAndForget>>>(0); }\n"
+        'printf("%g ", time_ms([] { chain<<<1, 1>>>(16); }));\n'
+        'printf("%g", time_ms([] { fan<<<32, 32>>>(); }));'
+    )
+    chain, fan = map(float, cell.stdout.split())
+    assert chain == pytest.approx(0.16, rel=0.2)  # an H200's, from bench/timing/launches
+    assert fan == pytest.approx(0.26, rel=0.6)

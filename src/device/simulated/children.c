@@ -1,8 +1,10 @@
 #include "device/simulated/children.h"
 
+#include "device/clock/host_clock.h"
 #include "device/runtime/host.h"
 #include "device/runtime/names.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -10,9 +12,15 @@ enum {
     MOST_QUEUES = 256, // for one launch from the host; further streams wait for their parent's
 };
 
+// These were fitted to an H200's times for bench/timing/launches, and serve for every card.
+static const double START_MS = 0.006;  // from when a child's turn comes
+static const double FINISH_MS = 0.003; // for a parent to learn that its children have ended
+static const double EACH_MS = 0.00035; // the device takes launches no faster, however many ask
+
 // All that comes of one launch from the host.
 typedef struct {
     unsigned queues, depth;
+    double taken_ms; // when the device can have taken every launch so far
     Failure *failure;
 } Family;
 
@@ -24,10 +32,16 @@ static void free_children(Children *children) {
     free(children->at);
 }
 
+static void delay(Queue *queue, double from_ms, double ms) {
+    if (host_clock_is_estimated())
+        queue->tail.ms = fmax(queue->tail.ms, from_ms) + ms;
+}
+
 // ---- The children that may overlap
 
 typedef struct {
-    Queue *own; // the parent's
+    Queue *own;      // the parent's
+    double start_ms; // of that, before any child
     Ordered by_key;
     VEC(Queue *) opened;
     Moment *events;
@@ -45,12 +59,22 @@ static Queue *queue_for(Family *family, Streams *streams, StreamKey key) {
     return queue;
 }
 
+// A child that is left without a queue follows the others in order, but not in time.
+static void run_as_if_beside(Family *family, Streams *streams, const Child *child) {
+    double *ms = &streams->own->tail.ms, others_end = *ms;
+    *ms = streams->start_ms;
+    run_in_turn(family, child, streams->own);
+    *ms = fmax(*ms, others_end);
+}
+
 static void run_child(Family *family, Streams *streams, const Child *child) {
     Queue *queue = queue_for(family, streams, child->stream);
     if (child->operation.type == cudaGraphNodeTypeEventRecord)
         moment_join(&streams->events[child->event], &queue->tail);
     else if (child->operation.type == cudaGraphNodeTypeWaitEvent)
         order_mark(queue, &streams->events[child->event]);
+    else if (queue == streams->own)
+        run_as_if_beside(family, streams, child);
     else
         run_in_turn(family, child, queue);
 }
@@ -67,7 +91,8 @@ static Failure *explain_depth(const RtLaunch *launch) {
 
 // Afterwards `queue` follows them all.
 static void run_overlapping(Family *family, const Parent *parent, Queue *queue) {
-    Streams streams = {queue, .events = mem_alloc((parent->events + 1) * sizeof(Moment))};
+    Streams streams = {queue, queue->tail.ms,
+                       .events = mem_alloc((parent->events + 1) * sizeof(Moment))};
     if (++family->depth > DEEPEST)
         family->failure = explain_depth(parent->launch);
     for (size_t i = 0; i < parent->children.count && !family->failure; i++)
@@ -79,6 +104,7 @@ static void run_overlapping(Family *family, const Parent *parent, Queue *queue) 
         order_close(streams.opened.at[i]);
         free(streams.opened.at[i]);
     }
+    delay(queue, 0, FINISH_MS);
     for (size_t i = 0; i <= parent->events; i++)
         moment_free(&streams.events[i]);
     free(streams.events);
@@ -104,6 +130,7 @@ static void finish_parent(Family *family, Parent *parent, Queue *queue, Children
 
 static void run_one(Family *family, const Child *child, Queue *queue, Children *tails) {
     Parent parent = {0};
+    delay(queue, family->taken_ms += EACH_MS, START_MS);
     if (child->operation.type == cudaGraphNodeTypeKernel)
         simulated_run_grid(&child->operation.launch, queue, &parent, &family->failure);
     else
@@ -133,7 +160,7 @@ void simulated_run_kernel(const RtLaunch *launch, Queue *queue, Failure **failur
     simulated_run_grid(launch, queue, &parent, failure);
     if (!parent.children.count)
         return;
-    Family family = {.failure = *failure};
+    Family family = {.taken_ms = queue->tail.ms, .failure = *failure};
     Children tails = {0};
     Queue own;
     order_open(&own, QUEUE_CHILD, queue->device, &queue->tail);
