@@ -1,8 +1,8 @@
-// Draws a warp's story as a table, with a column for each lane. It is drawn several times: to
-// measure the columns, and then with more folded away until it fits.
+// Draws a warp's story as the rows of a lane table, and again with more folded away until it fits.
 #include "device/debug/story.h"
 
 #include "device/check/words.h"
+#include "device/debug/lane_table.h"
 #include "device/sim/lanes/floats.h"
 
 #include <math.h>
@@ -12,17 +12,10 @@ enum {
     COMFORTABLE_BYTES = 120 * 1000,
     CLOSING_BYTES = 8000, // what one more entry and the last words may take
     IMAGE_BYTES = 2000,   // what show_bundle adds for each picture
-    LONG_CELL = 5,        // characters: a longer value that all lanes share is written once
     FEWEST_DIGITS = 3,
     MOST_DIGITS = 6,
-    LONGEST_LABEL = 28,
     LONGEST_LINE = 160,
     ARROWS_HEIGHT = 36,
-    PAGE_PIXELS = 812,   // that JupyterLab leaves for an output, in a window of 1,024
-    NARROWEST_CELL = 20, // pixels
-    ROOMY_CELL = 30,     // the most that a cell of a crowded table gets, in a wider window
-    LINE_PIXELS = 13,
-    WIDEST_LABEL = 14, // characters on a line, in a crowded table
 };
 
 #define TINT_VALUE "rgba(59,142,222,.36)"
@@ -31,10 +24,6 @@ enum {
 #define TINT_NO "rgba(232,135,30,.3)"
 #define TINT_FAULT "rgba(229,83,75,.4)"
 #define LEGEND "Time runs down, and each column is one thread, or lane. "
-#define SMALLEST_SCALE 0.78 // of a value and its margins, when it is set in 9 pixels
-#define LABEL "text-align:right;text-indent:0;word-break:break-all;" MONO
-#define MONO "font-family:monospace;font-size:12px;"
-#define WIDE "text-align:left;padding:2px 0;"
 
 typedef struct {
     size_t whole;       // a loop of no more rounds is not folded
@@ -46,39 +35,16 @@ typedef struct {
     const Story *story;
     Folding folding;
     size_t most_bytes;
-    int label_width, cell_width;  // in characters, as measured
-    double widest;                // of the values, in pixels
-    unsigned columns;             // that any row has
-    double least_cell, most_cell; // in pixels, as chosen from those
 
-    View view;
+    LaneTable table;
     size_t pictures;
     const Entry *heading; // the entry whose line was written last
     bool full;
 } Drawing;
 
-typedef struct {
-    char text[24];
-    const char *tint; // NULL for an idle lane, and "" for none
-} Cell;
-
-typedef struct {
-    Phrase label;
-    const char *tint; // of its label and of most cells; "" for none
-    bool is_quiet, is_memory;
-    unsigned count;
-    Cell cells[LANES];
-} Row;
-
-static int characters(const char *text) {
-    int count = 0;
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
 static size_t bytes_of(const Drawing *drawing) {
-    return drawing->view.html.length + drawing->view.text.length + drawing->pictures * IMAGE_BYTES;
+    return drawing->table.view.html.length + drawing->table.view.text.length +
+           drawing->pictures * IMAGE_BYTES;
 }
 
 static bool has_room(Drawing *drawing) {
@@ -86,12 +52,7 @@ static bool has_room(Drawing *drawing) {
     return !drawing->full;
 }
 
-// ---- Rows
-
-static void set_cell(Cell *cell, const char *text, const char *tint) {
-    snprintf(cell->text, sizeof cell->text, "%.*s", (int)sizeof cell->text - 1, text);
-    cell->tint = tint;
-}
+// ---- Values
 
 // From 100 to a million it has enough digits to tell whole numbers apart.
 static Phrase brief(const DataType *type, uint64_t bits, int least_digits) {
@@ -129,118 +90,8 @@ static int digits_for(const DataType *type, const uint64_t *bits, uint32_t lanes
     return FEWEST_DIGITS; // they differ only by rounding
 }
 
-static double pixels_of(const char *text) {
-    double pixels = 2;
-    for (const char *at = text; *at; at++)
-        pixels += strchr(".,-", *at) ? 3.6 : (*at & 0xc0) == 0x80 ? 0 : 6.8;
-    return pixels;
-}
-
-static void write_padded(Buf *out, const char *text, int width) {
-    buf_repeat(out, ' ', (size_t)(width > characters(text) ? width - characters(text) : 0) + 1);
-    buf_puts(out, text);
-}
-
-// How many cells from `first` on are drawn as one.
-static unsigned run_length(const Row *row, unsigned first) {
-    const Cell *cell = &row->cells[first];
-    unsigned end = first + 1;
-    bool joins = !cell->tint || (characters(cell->text) > LONG_CELL && !row->is_memory);
-    while (joins && end < row->count && row->cells[end].tint == cell->tint &&
-           !strcmp(row->cells[end].text, cell->text))
-        end++;
-    return !cell->tint || end - first >= 4 ? end - first : 1;
-}
-
-// Returns the pixels that its widest value needs.
-static double measure(Drawing *drawing, const Row *row) {
-    double widest = 0;
-    for (unsigned lane = 0, length = 0; lane < row->count; lane += length) {
-        const char *text = row->cells[lane].text;
-        length = run_length(row, lane);
-        if (length > 1)
-            continue;
-        widest = fmax(widest, pixels_of(text));
-        if (characters(text) > drawing->cell_width)
-            drawing->cell_width = characters(text);
-    }
-    drawing->widest = fmax(drawing->widest, widest);
-    drawing->columns = row->count > drawing->columns ? row->count : drawing->columns;
-    return widest;
-}
-
-// Idle lanes hide the row's tint, so their grey is solid.
-static void write_cells(Drawing *drawing, const Row *row, unsigned lines) {
-    Buf *html = &drawing->view.html, *text = &drawing->view.text;
-    for (unsigned lane = 0, length = 0; lane < row->count; lane += length) {
-        const Cell *cell = &row->cells[lane];
-        length = run_length(row, lane);
-        if (length > 1)
-            buf_printf(html, "<td colspan=%u style='padding:2px 0", length);
-        else if (lines > 1)
-            buf_printf(html, "<td style='padding:%upx 0 %upx", lane % lines * LINE_PIXELS,
-                       (lines - 1 - lane % lines) * LINE_PIXELS);
-        else
-            buf_puts(html, "<td style='padding:2px 0");
-        if (!cell->tint && !row->is_quiet)
-            buf_puts(html, ";color:#888;background:#ddd;background:var(--jp-layout-color2,#ddd)");
-        else if (cell->tint && *cell->tint && strcmp(cell->tint, row->tint) != 0)
-            buf_printf(html, ";background:%s", cell->tint);
-        buf_puts(html, length > 1 ? ";text-align:center'>" : "'>");
-        buf_html(html, cell->tint ? cell->text : length > 2 && !row->is_quiet ? "idle" : "");
-        buf_puts(html, cell->tint && length > 1 ? " in each</td>" : "</td>");
-
-        if (cell->tint && length > 1) {
-            write_padded(text, phrase("%s in each", cell->text).text,
-                         (int)length * (drawing->cell_width + 1) - 1);
-            continue;
-        }
-        for (unsigned i = 0; i < length; i++)
-            write_padded(text, cell->tint ? cell->text : ".", drawing->cell_width);
-    }
-}
-
-// Values that are a little too wide for their cells shrink with the window. Wider ones take turns
-// on several lines, so that each can reach into its neighbours' cells.
-static void write_row(Drawing *drawing, const Row *row) {
-    Buf *html = &drawing->view.html;
-    int width = characters(row->label.text);
-    if (width > drawing->label_width)
-        drawing->label_width = width < LONGEST_LABEL ? width : LONGEST_LABEL;
-    double needed = measure(drawing, row), room = drawing->least_cell;
-    unsigned lines = needed * SMALLEST_SCALE > room ? (unsigned)ceil((needed + 6) / (room + 1)) : 1;
-    double spill = lines > 1 ? ceil((needed - room) / 2) : 0;
-    buf_printf(html, "<tr style='background:%s%s", *row->tint ? row->tint : "none",
-               row->is_quiet ? ";opacity:.72" : "");
-    if (lines > 1)
-        buf_printf(html, ";text-indent:-%.0fpx", spill);
-    else if (needed > room)
-        buf_puts(html, ";font-size:9px;font-size:clamp(9px,1.1cqw,11px)");
-    buf_printf(html, "'><td style='" LABEL "padding:2px %.0fpx 2px 2px'>", fmax(6, spill + 2));
-    buf_html(html, row->label.text);
-    buf_puts(html, "</td>");
-    write_padded(&drawing->view.text, row->label.text, drawing->label_width + 2);
-    buf_puts(&drawing->view.text, " |");
-    write_cells(drawing, row, lines);
-    buf_puts(html, "</tr>");
-    buf_putc(&drawing->view.text, '\n');
-}
-
-static Row row_of(const Drawing *drawing, const char *label, const char *tint) {
-    return (Row){phrase("%s", label), tint, .count = drawing->story->lane_count};
-}
-
-static void open_wide_row(Drawing *drawing, const char *style) {
-    buf_printf(&drawing->view.html,
-               "<tr style='background:none'><td colspan=%u style='" WIDE "%s'>",
-               drawing->columns + 2, style);
-}
-
-static void write_remark(Drawing *drawing, const char *style, const char *words) {
-    open_wide_row(drawing, style);
-    buf_html(&drawing->view.html, words);
-    buf_puts(&drawing->view.html, "</td></tr>");
-    buf_printf(&drawing->view.text, "  -- %s\n", words);
+static LaneRow row_of(const Drawing *drawing, const char *label, const char *tint) {
+    return (LaneRow){phrase("%s", label), tint, .count = drawing->story->lane_count};
 }
 
 // ---- Entries
@@ -257,30 +108,31 @@ static void write_heading(Drawing *drawing, const Entry *entry) {
     length = length - indent < LONGEST_LINE ? length - indent : LONGEST_LINE;
     Phrase code = phrase("%.*s", (int)length, line + indent);
     Phrase where = words_line(entry->place, words_kernel_place(drawing->story->call));
-    Buf *html = &drawing->view.html;
-    open_wide_row(drawing, phrase("padding:6px 0 1px %upx", 24 * entry->depth).text);
+    Buf *html = &drawing->table.view.html;
+    lane_table_open_wide_row(&drawing->table,
+                             phrase("padding:6px 0 1px %upx", 24 * entry->depth).text);
     buf_puts(html, "<span style='opacity:.6'>");
     buf_html(html, where.text);
-    buf_puts(html, "</span>&ensp;<code style='" MONO "background:none;padding:0'>");
+    buf_puts(html, "</span>&ensp;<code style='" LANE_TABLE_CODE "background:none;padding:0'>");
     buf_html(html, code.text);
     buf_puts(html, "</code></td></tr>");
-    buf_printf(&drawing->view.text, "%*s%s: %s\n", 2 * (int)entry->depth, "", where.text,
+    buf_printf(&drawing->table.view.text, "%*s%s: %s\n", 2 * (int)entry->depth, "", where.text,
                code.text);
 }
 
 static void write_values(Drawing *drawing, const Entry *entry) {
     const char *tint = entry->kind == ENTRY_STORE ? TINT_STORE : TINT_VALUE;
-    Row row = row_of(drawing, entry->label.text, tint);
+    LaneRow row = row_of(drawing, entry->label.text, tint);
     int digits = digits_for(entry->type, entry->bits, entry->lanes);
     FOR_EACH_LANE(lane, entry->lanes)
-        set_cell(&row.cells[lane], brief(entry->type, entry->bits[lane], digits).text, tint);
-    write_row(drawing, &row);
+        lane_table_set(&row.cells[lane], brief(entry->type, entry->bits[lane], digits).text, tint);
+    lane_table_row(&drawing->table, &row);
     for (unsigned i = 0; i < entry->subscript_count; i++) {
         row = row_of(drawing, i ? "and" : "at index", "");
         row.is_quiet = true;
         FOR_EACH_LANE(lane, entry->lanes)
-            set_cell(&row.cells[lane], phrase("%d", entry->subscripts[i][lane]).text, "");
-        write_row(drawing, &row);
+            lane_table_set(&row.cells[lane], phrase("%d", entry->subscripts[i][lane]).text, "");
+        lane_table_row(&drawing->table, &row);
     }
 }
 
@@ -292,21 +144,21 @@ static uint32_t lanes_that_hold(const Entry *test) {
 }
 
 static void write_test(Drawing *drawing, const Entry *entry) {
-    Row row = row_of(drawing, entry->steers_loop ? "go on?" : "true?", "");
+    LaneRow row = row_of(drawing, entry->steers_loop ? "go on?" : "true?", "");
     FOR_EACH_LANE(lane, entry->lanes)
-        set_cell(&row.cells[lane], entry->bits[lane] ? "yes" : "no",
-                 entry->bits[lane] ? TINT_YES : TINT_NO);
-    write_row(drawing, &row);
+        lane_table_set(&row.cells[lane], entry->bits[lane] ? "yes" : "no",
+                       entry->bits[lane] ? TINT_YES : TINT_NO);
+    lane_table_row(&drawing->table, &row);
 }
 
 static void write_marks(Drawing *drawing, const Entry *entry, const char *label, const char *mark,
                         const char *tint) {
-    Row row = row_of(drawing, label, tint);
+    LaneRow row = row_of(drawing, label, tint);
     row.is_quiet = entry->kind == ENTRY_FAULT; // lanes that do not fail need not be idle
     row.tint = row.is_quiet ? "" : tint;
     FOR_EACH_LANE(lane, entry->lanes)
-        set_cell(&row.cells[lane], mark, tint);
-    write_row(drawing, &row);
+        lane_table_set(&row.cells[lane], mark, tint);
+    lane_table_row(&drawing->table, &row);
 }
 
 static void add_arrows(Buf *svg, const Entry *entry, uint32_t lanes, double pitch,
@@ -325,16 +177,16 @@ static void add_arrows(Buf *svg, const Entry *entry, uint32_t lanes, double pitc
 static void write_shuffle(Drawing *drawing, const Entry *entry) {
     if (entry->type)
         write_values(drawing, entry);
-    Row row = row_of(drawing, "from lane", TINT_NO);
+    LaneRow row = row_of(drawing, "from lane", TINT_NO);
     uint32_t takers = 0;
     FOR_EACH_LANE(lane, entry->lanes) {
         bool takes = entry->sources[lane] != lane;
         takers |= (uint32_t)takes << lane;
-        set_cell(&row.cells[lane], takes ? phrase("%u", entry->sources[lane]).text : "own",
-                 TINT_NO);
+        lane_table_set(&row.cells[lane], takes ? phrase("%u", entry->sources[lane]).text : "own",
+                       TINT_NO);
     }
-    Buf *html = &drawing->view.html;
-    double pitch = drawing->most_cell + 1;
+    Buf *html = &drawing->table.view.html;
+    double pitch = drawing->table.most_cell + 1;
     buf_printf(html,
                "<tr style='background:none'><td style='padding:0'></td>"
                "<td colspan=%u style='padding:0'>",
@@ -344,7 +196,7 @@ static void write_shuffle(Drawing *drawing, const Entry *entry) {
     add_arrows(html, entry, takers & -takers, pitch, "stroke='currentColor' stroke-width='1.5'");
     buf_puts(html, "</svg></td></tr>");
     drawing->pictures++;
-    write_row(drawing, &row);
+    lane_table_row(&drawing->table, &row);
 }
 
 static Phrase label_at(const Contents *array, size_t first, size_t count) {
@@ -369,37 +221,39 @@ static void write_contents(Drawing *drawing, const Contents *array) {
             break;
         if (first && !memchr(array->ages + first, JUST_WRITTEN, count))
             continue;
-        Row row = {label_at(array, first, count), "", .is_memory = true, .count = (unsigned)count};
+        LaneRow row = {label_at(array, first, count), "", .is_memory = true,
+                       .count = (unsigned)count};
         const uint64_t *bits = array->bits + first;
         int digits = digits_for(array->type, bits, UINT32_MAX >> (LANES - count));
         for (size_t i = 0; i < count; i++) {
             Age age = array->ages[first + i];
-            set_cell(&row.cells[i], age ? brief(array->type, bits[i], digits).text : "?",
-                     age == JUST_WRITTEN ? TINT_STORE : "");
+            lane_table_set(&row.cells[i], age ? brief(array->type, bits[i], digits).text : "?",
+                           age == JUST_WRITTEN ? TINT_STORE : "");
         }
-        write_row(drawing, &row);
+        lane_table_row(&drawing->table, &row);
         rows++;
         shown += count;
     }
     if (shown == array->count)
         return;
     bool all_changes = rows < drawing->folding.shared_rows && array->kept == array->count;
-    write_remark(drawing, "opacity:.6",
-                 all_changes ? phrase("The rest of %s has not been written since the last barrier.",
-                                      array->name.text)
-                                   .text
-                             : phrase("%s has %s more.", array->name.text,
-                                      phrase_size(array->count - shown, "element").text)
-                                   .text);
+    lane_table_remark(&drawing->table, "opacity:.6",
+                      all_changes
+                          ? phrase("The rest of %s has not been written since the last barrier.",
+                                   array->name.text)
+                                .text
+                          : phrase("%s has %s more.", array->name.text,
+                                   phrase_size(array->count - shown, "element").text)
+                                .text);
 }
 
 static void write_barrier(Drawing *drawing, const Entry *entry) {
     bool opened = entry->shared.count && entry->shared.at->bits;
     if (lane_count(entry->lanes) < drawing->story->lane_count)
         write_marks(drawing, entry, "wait", "●", TINT_VALUE);
-    write_remark(drawing, "border-top:2px solid " SHOW_PURPLE,
-                 opened ? "The whole block waits here. Then its shared memory holds:"
-                        : "The whole block waits here.");
+    lane_table_remark(&drawing->table, "border-top:2px solid " SHOW_PURPLE,
+                      opened ? "The whole block waits here. Then its shared memory holds:"
+                             : "The whole block waits here.");
     for (size_t i = 0; opened && i < entry->shared.count && has_room(drawing); i++)
         write_contents(drawing, &entry->shared.at[i]);
 }
@@ -418,14 +272,16 @@ static void write_loop(Drawing *drawing, const Entry *loop) {
             round->number + folding.ends <= loop->number)
             continue;
         if (round->number > written + 1)
-            write_remark(drawing, "padding:10px 0;font-style:italic",
-                         phrase("⋮ %s of the loop at %s not shown",
-                                phrase_size(round->number - written - 1, "round").text, line.text)
-                             .text);
-        write_remark(drawing, "padding:8px 0 0;font-weight:bold;border-bottom:1px solid " SHOW_RULE,
-                     phrase("Round %s%s of the loop at %s", phrase_size(round->number, NULL).text,
-                            total.text, line.text)
-                         .text);
+            lane_table_remark(&drawing->table, "padding:10px 0;font-style:italic",
+                              phrase("⋮ %s of the loop at %s not shown",
+                                     phrase_size(round->number - written - 1, "round").text,
+                                     line.text)
+                                  .text);
+        lane_table_remark(&drawing->table,
+                          "padding:8px 0 0;font-weight:bold;border-bottom:1px solid " SHOW_RULE,
+                          phrase("Round %s%s of the loop at %s",
+                                 phrase_size(round->number, NULL).text, total.text, line.text)
+                              .text);
         drawing->heading = NULL;
         write_parts(drawing, round);
         written = round->number;
@@ -452,9 +308,9 @@ static void write_parts(Drawing *drawing, const Entry *round) {
         if (!is_worth_showing(entry))
             continue;
         if (last && last->kind == ENTRY_LOOP && entry->kind != ENTRY_LOOP) {
-            write_remark(drawing,
-                         "padding:8px 0 0;font-weight:bold;border-bottom:1px solid " SHOW_RULE,
-                         "After the loop");
+            lane_table_remark(&drawing->table,
+                              "padding:8px 0 0;font-weight:bold;border-bottom:1px solid " SHOW_RULE,
+                              "After the loop");
             drawing->heading = NULL;
         }
         last = entry;
@@ -481,49 +337,23 @@ static void write_lanes(Drawing *drawing) {
     const char *const labels[] = {"lane", "threadIdx.x", "threadIdx.y", "threadIdx.z"};
     const bool shown[] = {true, story->warp || shape.x<story->lane_count, shape.y> 1, shape.z > 1};
     for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        Row row = row_of(drawing, labels[i], "");
+        LaneRow row = row_of(drawing, labels[i], "");
         row.is_quiet = true;
         for (unsigned lane = 0; lane < story->lane_count; lane++) {
             SimDim at = sim_coordinates(story->warp * LANES + lane, shape);
-            set_cell(&row.cells[lane], phrase("%u", (unsigned[]){lane, at.x, at.y, at.z}[i]).text,
-                     story->marked >> lane & 1 ? TINT_FAULT : "");
+            lane_table_set(&row.cells[lane],
+                           phrase("%u", (unsigned[]){lane, at.x, at.y, at.z}[i]).text,
+                           story->marked >> lane & 1 ? TINT_FAULT : "");
         }
         if (shown[i])
-            write_row(drawing, &row);
+            lane_table_row(&drawing->table, &row);
     }
-}
-
-// Each cell is as wide as the widest value, if the page has room. If not, the table is crowded, and
-// its columns share whatever the window gives.
-static void open_table(Drawing *drawing) {
-    Buf *html = &drawing->view.html;
-    double label = 7.3 * drawing->label_width + 14, cell = ceil(drawing->widest) + 3;
-    unsigned columns = drawing->columns;
-    drawing->least_cell = drawing->most_cell = cell;
-    buf_puts(html, "<div style='overflow-x:auto;container-type:inline-size'><table style='"
-                   "table-layout:fixed;border-collapse:separate;border-spacing:1px;margin:0;"
-                   "color:inherit;font-size:11px;text-align:right;");
-    if (label + columns * (cell + 1) <= PAGE_PIXELS || !columns) {
-        buf_printf(html,
-                   "width:%dpx'><colgroup><col style='width:%.0fpx'><col span=%u "
-                   "style='width:%.0fpx'><col></colgroup>",
-                   PAGE_PIXELS, label, columns, cell);
-        return;
-    }
-    label = fmin(label, 7.3 * WIDEST_LABEL + 14);
-    drawing->least_cell = fmax(floor((PAGE_PIXELS - label) / columns) - 1, NARROWEST_CELL);
-    drawing->most_cell = fmax(fmin(cell, ROOMY_CELL), drawing->least_cell);
-    buf_printf(html,
-               "width:99%%;min-width:%.0fpx;max-width:%.0fpx'><colgroup><col "
-               "style='width:%.0fpx'><col span=%u><col style='width:1px'></colgroup>",
-               label + columns * (drawing->least_cell + 1),
-               label + columns * (drawing->most_cell + 1) + 4, label, columns);
 }
 
 static void draw(Drawing *drawing) {
     const Story *story = drawing->story;
     const CheckLaunch *call = story->call;
-    View *view = &drawing->view;
+    View *view = &drawing->table.view;
     buf_truncate(&view->html, 0);
     buf_truncate(&view->text, 0);
     drawing->pictures = 0;
@@ -536,12 +366,12 @@ static void draw(Drawing *drawing) {
     buf_puts(&view->html, "<div style='" SHOW_QUIET "'>" LEGEND "Blue goes to a variable, purple "
                           "to memory, and grey lanes are idle.</div>");
     buf_puts(&view->text, LEGEND "A dot is an idle lane.\n");
-    open_table(drawing);
+    lane_table_open(&drawing->table);
     write_lanes(drawing);
     write_parts(drawing, &story->whole);
     if (story->whole.parts.count > 1)
         write_lanes(drawing);
-    buf_puts(&view->html, "</table></div>");
+    lane_table_close(&drawing->table);
     if (drawing->full || story->cut)
         view_say(view, SHOW_BOX(SHOW_ORANGE),
                  "The warp went on, but the story is too long to show. Name the variables that "
@@ -555,14 +385,14 @@ void story_draw(View *view, const Story *story, size_t most_bytes) {
                                        {2, 1, 2}};
     Drawing drawing = {0};
     for (size_t i = 0; i < COUNT_OF(foldings); i++) {
-        drawing = (Drawing){story, foldings[i], most_bytes, .view = drawing.view};
+        drawing = (Drawing){story, foldings[i], most_bytes, .table.view = drawing.table.view};
         draw(&drawing);
         draw(&drawing);
         if (!drawing.full && bytes_of(&drawing) <= COMFORTABLE_BYTES)
             break;
     }
-    buf_puts(&view->html, buf_text(&drawing.view.html));
-    buf_puts(&view->text, buf_text(&drawing.view.text));
-    buf_free(&drawing.view.html);
-    buf_free(&drawing.view.text);
+    buf_puts(&view->html, buf_text(&drawing.table.view.html));
+    buf_puts(&view->text, buf_text(&drawing.table.view.text));
+    buf_free(&drawing.table.view.html);
+    buf_free(&drawing.table.view.text);
 }
