@@ -222,6 +222,39 @@ def test_the_warp_that_the_error_names(notebook):
     assert "warp 0 of block 0" in cell.text and "shown because" not in cell.text
 
 
+def test_the_round_that_goes_wrong_is_not_folded(notebook):
+    notebook.ok(
+        "__global__ void walk(float *x, int bad, float low) {\n"
+        "    float sum = 0;\n"
+        "    for (int outer = 0; outer < 30; outer++)\n"
+        "        for (int k = 0; k < 50; k++) {\n"
+        "            bool is_it = outer == 14 && k == 20 && threadIdx.x == 2;\n"
+        "            sum += sqrtf(is_it ? low : 1);\n"
+        "            assert(!is_it || !bad);\n"
+        "        }\n"
+        "    x[threadIdx.x] = sum;\n"
+        "}\nfloat x[4];"
+    )
+    cell = notebook.fails("%%watch\nwalk<<<1, 4>>>(x, 1, 1);", "AssertionFailed")
+    assert rows(cell, "fails") == [[".", ".", "✗", "."]] and "Round 21" in cell.text
+    cell = notebook.ok("%%watch\nwalk<<<1, 4>>>(x, 0, -1);")
+    assert ["721", "721", "nan", "721"] in rows(cell, "sum") and "Round 30 of 50" not in cell.text
+
+
+def test_values_that_differ_are_not_called_the_same(notebook):
+    cell = notebook.ok(
+        "%%watch\n__global__ void near(float *x) {\n"
+        "    float large = 1234567.f + threadIdx.x;\n"
+        "    float close = 0.0123456f + threadIdx.x * 1e-9f;\n"
+        "    float same = 0.0123456f + x[0];\n"
+        "    x[1 + threadIdx.x] = large + close + same;\n"
+        "}\nfloat x[9] = {}; near<<<1, 8>>>(x);"
+    )
+    assert rows(cell, "large") == [each_lane(lambda lane: 1234567 + lane, lanes=8)]
+    assert rows(cell, "close") == [["about", "0.0123", "in", "each"]]
+    assert rows(cell, "same") == [["0.0123", "in", "each"]]
+
+
 @pytest.mark.sim_only
 def test_a_later_launch_a_race_and_a_nan(notebook):
     cell = notebook.fails(

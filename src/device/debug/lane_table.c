@@ -51,6 +51,13 @@ static unsigned run_length(const LaneRow *row, unsigned first) {
     return !cell->tint || end - first >= 4 ? end - first : 1;
 }
 
+static Phrase words_for_run(const LaneCell *cells, unsigned length) {
+    bool differ = false;
+    for (unsigned i = 1; i < length; i++)
+        differ |= cells[i].bits != cells->bits;
+    return phrase("%s%s%s", differ ? "about " : "", cells->text, length > 1 ? " in each" : "");
+}
+
 // Returns the pixels that its widest value needs.
 static double measure(LaneTable *table, const LaneRow *row) {
     double widest = 0;
@@ -86,12 +93,12 @@ static void write_cells(LaneTable *table, const LaneRow *row, unsigned lines) {
         else if (cell->tint && *cell->tint && strcmp(cell->tint, row->tint) != 0)
             buf_printf(html, ";background:%s", cell->tint);
         buf_puts(html, length > 1 ? ";text-align:center'>" : "'>");
-        buf_html(html, cell->tint ? cell->text : length > 2 && !row->is_quiet ? "idle" : "");
-        buf_puts(html, cell->tint && length > 1 ? " in each</td>" : "</td>");
+        Phrase words = words_for_run(cell, length);
+        buf_html(html, cell->tint ? words.text : length > 2 && !row->is_quiet ? "idle" : "");
+        buf_puts(html, "</td>");
 
         if (cell->tint && length > 1) {
-            write_padded(text, phrase("%s in each", cell->text).text,
-                         (int)length * (table->cell_width + 1) - 1);
+            write_padded(text, words.text, (int)length * (table->cell_width + 1) - 1);
             continue;
         }
         for (unsigned i = 0; i < length; i++)

@@ -10,6 +10,7 @@
 typedef struct {
     char text[24];
     const char *tint; // NULL for an idle lane, and "" for none
+    uint64_t bits;    // of a value that the text rounds
 } LaneCell;
 
 typedef struct {

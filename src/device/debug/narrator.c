@@ -3,6 +3,9 @@
 
 #include "common/base/text.h"
 #include "device/check/words.h"
+#include "device/sim/lanes/floats.h"
+
+#include <math.h>
 
 enum { MOST_CALLS = 16 };
 
@@ -10,7 +13,7 @@ enum { MOST_CALLS = 16 };
 typedef struct {
     const Variable *stored_through;
     const char *deed;
-    bool steers_loop, is_switch;
+    bool steers_loop, is_switch, has_gone_wrong;
 } Memo;
 
 static bool is_watched(const Narrator *narrator, const SimEvent *event) {
@@ -51,8 +54,26 @@ static void add_deed(Narrator *narrator, Entry *entry, const char *deed) {
     rounds_add(narrator, entry);
 }
 
+// Only an instruction's first mistake keeps its round, since a NaN tends to come round again.
+static void note_mistake(Narrator *narrator, const Op *op, Place place) {
+    Memo *memo = memo_of(narrator, op, place);
+    if (!memo->has_gone_wrong)
+        rounds_keep_current(narrator);
+    memo->has_gone_wrong = true;
+}
+
+static bool has_nan(const Entry *entry) {
+    Type number = type_element(entry->type->number);
+    FOR_EACH_LANE(lane, type_is_float(number) ? entry->lanes : 0)
+        if (isnan(float_value(number, type_extend(number, entry->bits[lane]))))
+            return true;
+    return false;
+}
+
 // A pointer is shown as an index, in a row for each array that the lanes point into.
 static void add_values(Narrator *narrator, const Entry *entry, const Activation *call) {
+    if (has_nan(entry))
+        note_mistake(narrator, narrator->op, entry->place);
     for (uint32_t left = entry->lanes; left;) {
         Entry part = *entry;
         part.lanes = left;
@@ -292,6 +313,7 @@ static void on_fault(void *self, const SimEvent *event, const Warp *warp, const 
         return;
     Entry *last = rounds_last_part(rounds_current(narrator));
     entry.kind = ENTRY_FAULT;
+    note_mistake(narrator, op, entry.place);
     if (last && last->kind == ENTRY_FAULT && source_same_line(last->place, entry.place))
         last->lanes |= entry.lanes;
     else

@@ -34,7 +34,8 @@ SimObserver narrator_events(Narrator *narrator);
 
 Entry *rounds_add(Narrator *narrator, const Entry *entry); // gives its copy in the current round
 Entry *rounds_current(Narrator *narrator);
-Entry *rounds_last_part(const Entry *entry); // or NULL
+Entry *rounds_last_part(const Entry *entry);  // or NULL
+void rounds_keep_current(Narrator *narrator); // and those of the loops around it
 void rounds_free_parts(Narrator *narrator, Entry *entry);
 
 // Before each Op: leaves the loops that it is outside, and begins a round if it is a loop's head.

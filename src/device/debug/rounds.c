@@ -52,6 +52,21 @@ Entry *rounds_add(Narrator *narrator, const Entry *entry) {
 
 // ---- Loops
 
+void rounds_keep_current(Narrator *narrator) {
+    for (size_t i = 0; i < narrator->loops.count; i++)
+        rounds_last_part(narrator->loops.at[i].entry)->went_wrong = true;
+}
+
+static void forget_a_middle_round(Narrator *narrator, Entry *loop) {
+    for (size_t i = STORY_FIRST_ROUNDS; i + STORY_FIRST_ROUNDS < loop->parts.count; i++) {
+        if (loop->parts.at[i]->went_wrong)
+            continue;
+        free_entry(narrator, loop->parts.at[i]);
+        VEC_REMOVE(&loop->parts, i);
+        return;
+    }
+}
+
 // The last time round, most loops only find that they have finished.
 void rounds_close_loop(Narrator *narrator) {
     Entry *loop = narrator->loops.at[--narrator->loops.count].entry, *last = rounds_last_part(loop);
@@ -103,10 +118,8 @@ void rounds_follow(Narrator *narrator, const Op *op, const Step *step, uint32_t 
         loop = rounds_add(narrator, &(Entry){ENTRY_LOOP, .place = step->place});
         VEC_PUSH(&narrator->loops, (OpenLoop){loop, op, step->loop_end, depth});
     }
-    if (loop->parts.count == STORY_MOST_ROUNDS) {
-        free_entry(narrator, loop->parts.at[STORY_FIRST_ROUNDS]);
-        VEC_REMOVE(&loop->parts, STORY_FIRST_ROUNDS);
-    }
+    if (loop->parts.count >= STORY_MOST_ROUNDS)
+        forget_a_middle_round(narrator, loop);
     Entry *round = add_to(narrator, loop, &(Entry){ENTRY_ROUND, .number = ++loop->number});
     if (is_bare_for(loop->place))
         move_counters(before, end, round, loop->place);

@@ -52,6 +52,7 @@ typedef struct Entry {
     uint8_t sources[LANES]; // of a shuffle
     bool steers_loop;       // a test, or the counter of a `for`
     bool is_unfinished;     // a loop in which the story broke off
+    bool went_wrong;        // a round that is never folded away
 
     VEC(Contents) shared;      // at a barrier
     VEC(struct Entry *) parts; // a loop's rounds, or what happened in a round

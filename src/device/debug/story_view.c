@@ -14,6 +14,7 @@ enum {
     IMAGE_BYTES = 2000,   // what show_bundle adds for each picture
     FEWEST_DIGITS = 3,
     MOST_DIGITS = 6,
+    MOST_WHOLE_DIGITS = 10,
     LONGEST_LINE = 160,
     ARROWS_HEIGHT = 36,
 };
@@ -54,11 +55,14 @@ static bool has_room(Drawing *drawing) {
 
 // ---- Values
 
+static double whole_part(const DataType *type, uint64_t bits) {
+    Type number = type_element(type->number);
+    return type_is_float(number) ? round(fabs(float_value(number, type_extend(number, bits)))) : 0;
+}
+
 // From 100 to a million it has enough digits to tell whole numbers apart.
 static Phrase brief(const DataType *type, uint64_t bits, int least_digits) {
-    Type number = type_element(type->number);
-    double size =
-        type_is_float(number) ? round(fabs(float_value(number, type_extend(number, bits)))) : 0;
+    double size = whole_part(type, bits);
     int digits = size < 100 || !(size < 1e6) ? 3 : size < 1e4 ? 4 : size < 1e5 ? 5 : 6;
     Phrase text = value_number(type, bits, digits > least_digits ? digits : least_digits);
     char *exponent = strchr(text.text, 'e');
@@ -70,8 +74,11 @@ static Phrase brief(const DataType *type, uint64_t bits, int least_digits) {
 
 // The fewest at which most of the different values in a row look different.
 static int digits_for(const DataType *type, const uint64_t *bits, uint32_t lanes) {
-    int digits = FEWEST_DIGITS;
-    for (; type_is_float(type->number) && digits <= MOST_DIGITS; digits++) {
+    double largest = 1;
+    FOR_EACH_LANE(lane, lanes)
+        largest = fmax(largest, whole_part(type, bits[lane]));
+    int most = (int)fmax(MOST_DIGITS, fmin(log10(largest) + 1, MOST_WHOLE_DIGITS));
+    for (int digits = FEWEST_DIGITS; type_is_float(type->number) && digits <= most; digits++) {
         Phrase texts[LANES];
         unsigned values = 0, looks = 0;
         FOR_EACH_LANE(lane, lanes) {
@@ -124,8 +131,10 @@ static void write_values(Drawing *drawing, const Entry *entry) {
     const char *tint = entry->kind == ENTRY_STORE ? TINT_STORE : TINT_VALUE;
     LaneRow row = row_of(drawing, entry->label.text, tint);
     int digits = digits_for(entry->type, entry->bits, entry->lanes);
-    FOR_EACH_LANE(lane, entry->lanes)
+    FOR_EACH_LANE(lane, entry->lanes) {
         lane_table_set(&row.cells[lane], brief(entry->type, entry->bits[lane], digits).text, tint);
+        memcpy(&row.cells[lane].bits, &entry->bits[lane], entry->type->size);
+    }
     lane_table_row(&drawing->table, &row);
     for (unsigned i = 0; i < entry->subscript_count; i++) {
         row = row_of(drawing, i ? "and" : "at index", "");
@@ -268,7 +277,7 @@ static void write_loop(Drawing *drawing, const Entry *loop) {
     size_t written = 0;
     for (size_t i = 0; i < loop->parts.count && has_room(drawing); i++) {
         const Entry *round = loop->parts.at[i];
-        if (loop->number > folding.whole && round->number > folding.ends &&
+        if (!round->went_wrong && loop->number > folding.whole && round->number > folding.ends &&
             round->number + folding.ends <= loop->number)
             continue;
         if (round->number > written + 1)
