@@ -5,6 +5,7 @@
 // only for the array that it is about, or a copy of it, on the host or on either device.
 #include "device/debug/first_nan.h"
 
+#include "common/base/text.h"
 #include "common/protocol/options.h"
 #include "device/check/allocation.h"
 #include "device/check/words.h"
@@ -35,6 +36,8 @@ static struct {
 typedef struct {
     uint64_t pattern;
     size_t cell;
+    uint64_t address;
+    bool is_shared; // another array of that cell had the same pattern, from another origin
     Buf accounts[STORED_KINDS];
 } Trail;
 
@@ -107,13 +110,25 @@ static bool has_maker(const Buf *accounts) {
     return accounts[STORED_INFINITY].length || accounts[STORED_NAN].length;
 }
 
-static void remember(uint64_t pattern, const Buf *accounts) {
+static bool has_other_maker(const Trail *trail, const Buf *accounts) {
+    StoredKind kind = accounts[STORED_NAN].length ? STORED_NAN : STORED_INFINITY;
+    return !text_equal(buf_text(&trail->accounts[kind]), buf_text(&accounts[kind]));
+}
+
+static bool has_account(const Buf *accounts) {
+    return has_maker(accounts) || accounts[STORED_AS_READ].length;
+}
+
+static void remember(uint64_t pattern, uint64_t address, const Buf *accounts) {
     Trail *old = trail_of(pattern);
+    bool is_shared =
+        old && old->cell == cell.number &&
+        (old->is_shared || (old->address != address && has_other_maker(old, accounts)));
     if (old || known.trails.count == MOST_TRAILS)
         forget(old ? old : known.trails.at);
-    if (!has_maker(accounts) && !accounts[STORED_AS_READ].length)
+    if (!has_account(accounts))
         return;
-    Trail trail = {pattern, .cell = cell.number};
+    Trail trail = {pattern, cell.number, address, .is_shared = is_shared};
     for (size_t i = 0; i < STORED_KINDS; i++)
         buf_puts(&trail.accounts[i], buf_text(&accounts[i]));
     VEC_PUSH(&known.trails, trail);
@@ -148,7 +163,7 @@ void first_nan_explain(Failure *failure, const void *numbers, size_t count, size
         mention_gap(failure);
         return;
     }
-    if (!is_sure)
+    if (!is_sure || trail->is_shared)
         failure_note(failure, "It may have come from this.");
     bool is_made = has_maker(trail->accounts);
     for (size_t i = 0; i < STORED_KINDS; i++)
@@ -167,8 +182,8 @@ static const Given *given_as(const SimRegion *region) {
     return NULL;
 }
 
-static bool is_kept(const SimRegion *region) {
-    return given_as(region) != NULL;
+static bool is_changed(const Given *array) {
+    return array->after && array->after != array->before;
 }
 
 // Memory that is the same is not written, since it may be read-only.
@@ -189,10 +204,14 @@ static void note_gap(Gap gap) {
     known.gap = gap == GAP_ALLOWANCE && cell.is_thorough ? GAP_TOO_LARGE : gap;
 }
 
-static NanOrigins rerun(const CheckLaunch *call) {
+static NanOrigins rerun(const CheckLaunch *call, NanArray *arrays) {
     cell.reruns++;
+    for (size_t i = 0, at = 0; i < kept.count; at += kept.arrays[i++].region->size) {
+        const Given *given = &kept.arrays[i];
+        arrays[i] = (NanArray){given->region, kept.bytes + at, .is_awaited = is_changed(given)};
+    }
     exchange();
-    NanOrigins found = nan_origin_find(call, cell.left.steps, is_kept);
+    NanOrigins found = nan_origin_find(call, cell.left.steps, arrays, kept.count);
     exchange();
     cell.left.steps -= found.steps < cell.left.steps ? found.steps : cell.left.steps;
     return found;
@@ -223,21 +242,26 @@ static void investigate(const CheckLaunch *call, bool has_changed, CheckOutcome 
     const Trail *earlier = fresh_trail();
     if (earlier && !has_changed)
         return;
-    NanOrigins found = {.is_cut = true};
-    if (cell.reruns < MOST_RERUNS && cell.left.steps) {
-        found = rerun(call);
-        outcome->nan_maker = found.nan_maker;
-        const Given *source = given_as(found.read_from);
-        earlier = source ? trail_of(source->before) : NULL;
-    }
-    inherit(found.accounts, earlier);
+    NanArray arrays[MOST_ARRAYS] = {0};
+    bool may_rerun = cell.reruns < MOST_RERUNS && cell.left.steps;
+    NanOrigins found = may_rerun ? rerun(call, arrays) : (NanOrigins){.is_cut = true};
+    outcome->nan_maker = found.nan_maker;
     if (found.is_cut)
         note_gap(GAP_ALLOWANCE);
-    for (const Given *array = kept.arrays; array < kept.arrays + kept.count; array++)
-        if (array->after && (array->after != array->before || array->region == found.stored_in))
-            remember(array->after, found.accounts);
-    for (size_t i = 0; i < STORED_KINDS; i++)
-        buf_free(&found.accounts[i]);
+    for (size_t i = 0; i < kept.count; i++) {
+        const Given *source = given_as(arrays[i].read_from);
+        if (source)
+            inherit(arrays[i].accounts, trail_of(source->before));
+        else if (!may_rerun && is_changed(&kept.arrays[i]))
+            inherit(arrays[i].accounts, earlier);
+    }
+    for (size_t i = 0; i < kept.count; i++) {
+        const Given *given = &kept.arrays[i];
+        if (is_changed(given) || (given->after && has_account(arrays[i].accounts)))
+            remember(given->after, given->region->address, arrays[i].accounts);
+        for (size_t kind = 0; kind < STORED_KINDS; kind++)
+            buf_free(&arrays[i].accounts[kind]);
+    }
 }
 
 static void finish(void *self, CheckOutcome *outcome) {
@@ -249,7 +273,7 @@ static void finish(void *self, CheckOutcome *outcome) {
     const unsigned char *copy = kept.bytes;
     for (Given *array = kept.arrays; array < kept.arrays + kept.count && has_any; array++) {
         array->before = pattern_of(copy, array->region->size, array->element_size);
-        has_changed |= array->after && array->after != array->before;
+        has_changed |= is_changed(array);
         copy += array->region->size;
     }
     if (has_any)
@@ -283,7 +307,7 @@ static size_t find_arrays(const CheckLaunch *call) {
         uint64_t word = 0;
         memcpy(&word, (const char *)call->launch.parameters + at, sizeof word);
         const SimRegion *region = sim_find(call->sim, word);
-        if (region && !is_kept(region) && kept.count < MOST_ARRAYS) {
+        if (region && !given_as(region) && kept.count < MOST_ARRAYS) {
             kept.arrays[kept.count++] =
                 (Given){region, .element_size = element_size_of(call, region)};
             bytes += region->size;

@@ -43,12 +43,12 @@ typedef struct {
     uint64_t most_steps;
     bool done;
     uint64_t inputs[MOST_INPUTS][LANES], addresses[LANES]; // of the Op that is running
-    const SimRegion *storing_in;                           // likewise
     Names origins;                                         // by Holder
     Names of_floats;                                       // a bool, by the address of a region
     size_t noted;
     Arena arena;
-    bool (*is_restored)(const SimRegion *region);
+    NanArray *arrays;
+    size_t array_count;
     VEC(Overwritten) overwritten;
 } Hunt;
 
@@ -150,6 +150,28 @@ static Phrase sum_of(const Origin *origin) {
     }
 }
 
+static bool line_holds(Place place, const char *text) {
+    size_t length = 0;
+    const char *line = source_line(place, &length), *found = strstr(line, text);
+    return found && found < line + length;
+}
+
+// Whether the user wrote it: a division or a root that is in the line, or a NaN made of an
+// infinity, which the library's functions avoid. The exceptions are the sine and its kin, and a
+// logarithm, which adds an infinity to make its NaN.
+static bool is_as_written(const Origin *origin, Place place) {
+    const Op *op = origin->op;
+    Opcode code = op->form->code;
+    if (code == OP_DIV || code == OP_RCP || code == OP_SQRT || code == OP_RSQRT)
+        return line_holds(place, code == OP_DIV || code == OP_RCP ? "/" : "sqrt");
+    bool is_fused = code == OP_FMA || code == OP_MAD || code == OP_FUSED;
+    bool is_sum = code == OP_ADD || code == OP_SUB;
+    bool is_product = (code == OP_MUL && !line_holds(place, "sin") && !line_holds(place, "cos") &&
+                       !line_holds(place, "tan")) ||
+                      (is_fused && !class_of(input_type(op), origin->inputs[2]));
+    return origin->cause && (is_sum || is_product);
+}
+
 // The compiler spreads such a function over many instructions, and gives them all the caller's
 // line.
 static const char *library_function_at(Place place) {
@@ -186,21 +208,25 @@ static Phrase element_read(const Hunt *hunt, const Warp *warp, Read read, Place 
                   number(read.type, read.bits).text);
 }
 
-static void write_account(Hunt *hunt, const Warp *warp, const Origin *origin) {
+static bool has_all_awaited(const Hunt *hunt) {
+    for (size_t i = 0; i < hunt->array_count; i++)
+        if (hunt->arrays[i].is_awaited && !hunt->arrays[i].accounts[STORED_NAN].length)
+            return false;
+    return hunt->found.nan_maker.is_known;
+}
+
+static void write_account(Hunt *hunt, const Warp *warp, const Origin *origin, NanArray *array) {
     const CheckLaunch *call = hunt->call;
     bool is_read = origin->op->form->code == OP_LD,
          is_nan = class_of(origin->type, origin->result) == IS_NAN;
-    Buf *out = &hunt->found.accounts[is_read  ? STORED_AS_READ
-                                     : is_nan ? STORED_NAN
-                                              : STORED_INFINITY];
+    Buf *out = &array->accounts[is_read ? STORED_AS_READ : is_nan ? STORED_NAN : STORED_INFINITY];
     Place place = words_place(call->sources, origin->op->site, origin->callers);
     if (out->length || !place.source)
         return;
     Phrase thread = words_thread(call, sim_coordinates(origin->thread, call->launch.block),
                                  sim_coordinates(origin->block, call->launch.grid));
-    hunt->found.stored_in = hunt->storing_in;
     if (is_read) {
-        hunt->found.read_from = sim_find(call->sim, origin->reads[0].address);
+        array->read_from = sim_find(call->sim, origin->reads[0].address);
         buf_printf(out, "It was there before %s ran: at %s, %s read %s.\n", call->name,
                    words_line(place, NO_PLACE).text, thread.text,
                    element_read(hunt, warp, origin->reads[0], place).text);
@@ -211,8 +237,7 @@ static void write_account(Hunt *hunt, const Warp *warp, const Origin *origin) {
                words_line(place, NO_PLACE).text, thread.text, call->name);
     Phrase sum = sum_of(origin);
     Opcode code = origin->op->form->code;
-    bool is_plain = code == OP_DIV || code == OP_SQRT || code == OP_RSQRT || code == OP_RCP;
-    const char *function = is_plain ? NULL : library_function_at(place);
+    const char *function = is_as_written(origin, place) ? NULL : library_function_at(place);
     if (*sum.text && !(function && code == OP_FMA)) // a step of a polynomial tells nothing
         buf_printf(out, ": %s gave %s", sum.text, number(origin->type, origin->result).text);
     buf_printf(out, "%s%s.\n", function ? ", probably within " : "", function ? function : "");
@@ -221,9 +246,9 @@ static void write_account(Hunt *hunt, const Warp *warp, const Origin *origin) {
         if (origin->reads[i].type)
             buf_printf(out, "%s%s%s", listed++ ? ", " : "That thread had just read ",
                        element_read(hunt, warp, origin->reads[i], place).text, i ? "" : ".\n");
-    if (is_nan)
+    if (is_nan && !hunt->found.nan_maker.is_known)
         hunt->found.nan_maker = (Culprit){true, origin->block, origin->thread};
-    hunt->done |= is_nan;
+    hunt->done |= has_all_awaited(hunt);
 }
 
 // ---- Following the values
@@ -321,16 +346,32 @@ static bool holds_floats(Hunt *hunt, const SimRegion *region) {
     return *(const bool *)*known;
 }
 
+static NanArray *array_of(const Hunt *hunt, const SimRegion *region) {
+    for (size_t i = 0; i < hunt->array_count; i++)
+        if (hunt->arrays[i].region == region)
+            return &hunt->arrays[i];
+    return NULL;
+}
+
+// Whether the launch left a NaN or an infinity at that address.
+static bool lasts(const NanArray *array, uint64_t address, Type type) {
+    uint64_t bits = 0, offset = address - array->region->address, size = type_bits(type) / 8;
+    if (size <= sizeof bits && offset + size <= array->region->size)
+        memcpy(&bits, array->after + offset, size);
+    return class_of(type, bits) != IS_FINITE;
+}
+
 // A constant, such as the -INFINITY that starts a search for the largest, causes nothing.
 static void report(Hunt *hunt, const Warp *warp, const Op *store, const Origin *origin,
                    uint64_t address) {
-    hunt->storing_in = sim_find(hunt->call->sim, address);
-    if (!hunt->storing_in || (origin->is_doubtful && !type_is_float(store->form->type) &&
-                              !holds_floats(hunt, hunt->storing_in)))
+    NanArray *array = array_of(hunt, sim_find(hunt->call->sim, address));
+    Type type = store->form->type;
+    if (!array || !lasts(array, address, type) ||
+        (origin->is_doubtful && !type_is_float(type) && !holds_floats(hunt, array->region)))
         return;
     if (origin->cause && origin->cause->op->form->code != OP_MOV)
-        write_account(hunt, warp, origin->cause);
-    write_account(hunt, warp, origin);
+        write_account(hunt, warp, origin->cause, array);
+    write_account(hunt, warp, origin, array);
 }
 
 static void on_step(void *self, const SimEvent *event, const Warp *warp, const Op *op) {
@@ -362,7 +403,7 @@ static void on_access(void *self, const SimEvent *event, const SimAccess *access
     FOR_EACH_LANE(lane,
                   access->space == SIM_GLOBAL && access->kind != SIM_READ ? event->lanes : 0) {
         const SimRegion *region = sim_region_of(access, lane);
-        if (hunt->is_restored(region))
+        if (array_of(hunt, region))
             continue;
         Overwritten old = {region->host + (access->address[lane] - region->address),
                            .size = access->size};
@@ -386,9 +427,9 @@ static bool enough(void *self) {
     return ((Hunt *)self)->done;
 }
 
-NanOrigins nan_origin_find(const CheckLaunch *call, uint64_t most_steps,
-                           bool (*is_restored)(const SimRegion *region)) {
-    Hunt hunt = {.call = call, .most_steps = most_steps, .is_restored = is_restored};
+NanOrigins nan_origin_find(const CheckLaunch *call, uint64_t most_steps, NanArray *arrays,
+                           size_t count) {
+    Hunt hunt = {.call = call, .most_steps = most_steps, .arrays = arrays, .array_count = count};
     SimObserver observer = {.self = &hunt,
                             .on_block_start = on_block_start,
                             .on_block_end = on_block_end,
@@ -405,7 +446,7 @@ NanOrigins nan_origin_find(const CheckLaunch *call, uint64_t most_steps,
         const Overwritten *old = &hunt.overwritten.at[--hunt.overwritten.count];
         memcpy(old->at, old->bytes, old->size);
     }
-    hunt.found.is_cut = hunt.done && !hunt.found.accounts[STORED_NAN].length;
+    hunt.found.is_cut = hunt.done && !has_all_awaited(&hunt);
     free(hunt.overwritten.at);
     names_free(&hunt.origins);
     names_free(&hunt.of_floats);
