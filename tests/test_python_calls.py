@@ -51,6 +51,12 @@ def test_a_notebook_calls_and_profiles_the_newest_kernel(python):
     assert cell.result == "[40, 40, 40, 40]"
     cell = python.fails("%%watch\nfor n in 4, 4, 5: step[1, n](v)", "OutOfBounds")
     assert cell.text.count("ran it") == 2 and "lane 4 is thread 4" in cell.text
+    cell = python.ok(
+        "%%watch\n%%cuda -i v\n__global__ void clear(int *v) { v[1] = 0; }\nclear<<<1, 1>>>(v);"
+    )
+    assert cell.text.count("ran it") == 1
+    cell = python.ok("%%watch clear\nstep[1, 4](v); warpbook.kernel('clear')[1, 1](v)")
+    assert cell.text.count("ran it") == 1 and "v[1] |" in cell.text and "no value" not in cell.text
     assert python.ok("'libwarpbook' in open('/proc/self/maps').read()").result == "False"
 
 

@@ -80,6 +80,9 @@ def run_python(shell: Any, cell: str) -> Any:
 def observe(shell: Any, magic: str, line: str, cell: str) -> Any:
     """Runs Python code, and shows what the kernels that it launches do."""
     __tracebackhide__ = True
+    if cuda := re.match(rf"\s*%%({'|'.join(CELL_MAGICS)})\b(.*)\n", cell):
+        body = f"%%{magic} {line}\n{cell[cuda.end() :]}"
+        return run_cuda(shell, f"%%{cuda[1]}", cuda[2], body)
     options = dict(OBSERVERS[magic])
     if magic == "trace" and re.fullmatch(r"\s*\d{1,10}(\s*,\s*\d{1,10}){0,2}\s*", line):
         options["trace_block"] = [int(number) for number in line.split(",")]

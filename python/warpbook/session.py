@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shlex
 import sys
 import threading
@@ -56,20 +57,21 @@ class Session:
 
     def launch(self, kernel: str) -> None:
         is_repeat = kernel in self.watched  # and so is drawn only if it fails
+        magic = self._magic_for(kernel)
         held: list[Bundle] = []
 
         def show(bundle: Bundle) -> None:
             if is_repeat:
                 held.append(bundle)
-            elif is_report(bundle) and not self.magic:
+            elif is_report(bundle) and not magic:
                 self.reports[kernel] = bundle
             else:
                 self.show(bundle)
 
-        self.has_views = True
-        if self.magic.startswith("%%watch"):
+        self.has_views |= bool(magic)
+        if magic.startswith("%%watch"):
             self.watched.add(kernel)
-        code = f"{self.magic}\nwb::launch_from_python({kernel});".lstrip()
+        code = f"{magic}\nwb::launch_from_python({kernel});".lstrip()
         try:
             self._relay().run(code, "warpbook.kernel", show)
         except CellError:
@@ -77,6 +79,17 @@ class Session:
             for bundle in held:
                 self.show(bundle)
             raise
+
+    def _magic_for(self, kernel: str) -> str:
+        """Each launch is a cell of its own, in which other kernels' names would mean variables."""
+        if not self.magic.startswith("%%watch"):
+            return self.magic
+        head, *words = re.split(r"[\s,]+", self.magic)
+        kernels = {each["name"] for each in self.names() if each["kind"] == "kernel"}
+        named = kernels.intersection(words)
+        if named and kernel.partition("<")[0].rpartition(":")[2] not in named:
+            return ""
+        return " ".join([head, *(word for word in words if word not in named)])
 
     def names(self) -> Any:
         with self.lock:
