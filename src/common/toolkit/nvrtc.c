@@ -169,7 +169,8 @@ Failure *nvrtc_compile(const DeviceSource *source, DeviceCode *code) {
     bool separately = source->machine_code && nvrtc.release < 1202;
     Goal goal = {.ptx = true, .machine_code = source->machine_code && !separately};
     compile(source, goal, code);
-    goal.relocatable = relocatable_is_needed(buf_text(&code->log), buf_text(&code->ptx));
+    goal.relocatable = relocatable_is_needed(buf_text(&code->log), buf_text(&code->ptx)) ||
+                       relocatable_may_help(buf_text(&code->log), source->text);
     if (goal.relocatable)
         compile(source, goal, code);
     if (code->compiled && separately)

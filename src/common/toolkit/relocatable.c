@@ -28,6 +28,10 @@ bool relocatable_is_needed(const char *log, const char *ptx) {
     return is_needed;
 }
 
+bool relocatable_may_help(const char *log, const char *device_code) {
+    return strstr(log, "identifier \"cuda") && strstr(device_code, "<<<");
+}
+
 // ---- nvJitLink's interface, stated here so that building needs no header of its
 
 typedef struct Linker *Linker;
