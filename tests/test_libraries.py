@@ -69,7 +69,10 @@ void attempt(int which) {
     case 12: cudaMalloc(&a, 4 << 20), cudaMalloc(&b, 4 << 20);
         cudaMemset(a, 0, 4 << 20), cudaMemset(b, 0, 4 << 20);
         cublasSgemm(blas, N, N, 1024, 1024, 1024, &one, a, 1024, a, 1024, &one, b, 1024);
-        gemm(1024, b, CUDA_R_16F);
+        gemm(1024, b, CUDA_R_16F); break;
+    case 13: cublasSaxpy(blas, 4, a, a, 1, b, 1); break;
+    case 14: cublasSdot(blas, 4, a, 1, a, 1, b); break;
+    case 15: cublasSgemm(blas, N, N, 2, 2, 2, &one, a, 2, a, 2, a, b, 2);
     }
 }
 int main(int, char **) { int which; scanf("%d", &which); attempt(which); cudaDeviceReset(); }
@@ -96,6 +99,9 @@ def test_mistakes_are_explained_and_calls_are_timed(notebook):
     ]
     for which, (ename, words) in enumerate(errors):
         assert words in notebook.fails(MISTAKES, ename, stdin=[str(which)]).text
+    for which in ("13", "14", "15"):
+        refused = notebook.fails(MISTAKES, "BadPointer", stdin=[which])
+        assert "needs host memory for its argument" in refused.text
     said = "cublasGemmEx read its argument C from unwritten, where nothing had been written"
     noticed = notebook.ok(MISTAKES, stdin=["11"]).text
     assert said in noticed

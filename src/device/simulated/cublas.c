@@ -45,8 +45,7 @@ static void *blas(size_t size, const char *prefix, const char *routine) {
 static void *scalar_bytes(const Handle *handle, const void *pointer, size_t size, bool write) {
     if (write && !handle->pointer_mode)
         libraries_give_to_host();
-    return handle->pointer_mode ? libraries_bytes(pointer, size, write, "that is a scalar")
-                                : (void *)pointer;
+    return libraries_scalar_bytes(pointer, size, handle->pointer_mode, write, "that is a scalar");
 }
 
 static double scalar(const Handle *handle, const void *pointer, size_t size) {

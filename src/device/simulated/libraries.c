@@ -99,9 +99,25 @@ void *libraries_scratch(size_t size) {
     return running.scratch;
 }
 
+void *libraries_scalar_bytes(const void *pointer, size_t size, bool on_device, bool write,
+                             const char *what) {
+    if (on_device)
+        return libraries_bytes(pointer, size, write, what);
+    if (memory_is_on_device(allocations_find(pointer), false)) {
+        Failure *failure = failure_new(FAIL_BAD_POINTER, host_caller(),
+                                       "%s needs host memory for its argument %s, but was given "
+                                       "device memory",
+                                       call_name(), what);
+        failure_note(failure, "Give the address of an ordinary variable, or set the library's "
+                              "pointer mode to the device.");
+        rt_fail(failure);
+    }
+    return (void *)pointer;
+}
+
 Number libraries_scalar(cudaDataType type, const void *pointer, bool on_device, const char *what) {
     size_t size = elements_size(type);
-    return elements_get(type, on_device ? libraries_bytes(pointer, size, false, what) : pointer, 0);
+    return elements_get(type, libraries_scalar_bytes(pointer, size, on_device, false, what), 0);
 }
 
 void libraries_begin(cudaStream_t stream) {

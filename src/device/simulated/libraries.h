@@ -37,6 +37,9 @@ int libraries_explain(int status, const char *why);
 // Zeroed host memory, until the call ends or asks again. Ends the cell if the host has too little.
 void *libraries_scratch(size_t size);
 
+// An argument that the pointer mode puts on either side. Ends the cell if it is on the other.
+void *libraries_scalar_bytes(const void *pointer, size_t size, bool on_device, bool write,
+                             const char *what);
 Number libraries_scalar(cudaDataType type, const void *pointer, bool on_device, const char *what);
 
 // For the backend: round each such call, which is then one piece of work in that stream.
