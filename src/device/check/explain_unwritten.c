@@ -117,6 +117,11 @@ static void blame_global(const Unwritten *u) {
         else
             failure_note(u->failure, "Fix: copy the data in before the launch:" CODE "%s",
                          dialect_say(dialect, SAY_COPY_IN, name).text);
+    } else if (explain_is_cuda_array(u->call, &u->use->region)) {
+        failure_note(u->failure, "Why: %s was only partly filled, and the rest holds leftovers.",
+                     name);
+        failure_note(u->failure, "Fix: check the copy's width and height. In cudaMemcpy2DToArray "
+                                 "the width counts bytes, and in cudaMemcpy3D texels.");
     } else if (filling->only_prefix && element_size > 1 && prefix == u->array.count &&
                dialect == DIALECT_CUDA) {
         failure_note(u->failure,

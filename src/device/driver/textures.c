@@ -98,8 +98,7 @@ static cudaError_t create_surface(CUsurfObject *surface, const CUDA_RESOURCE_DES
       (CUtexObject *texture, const CUDA_RESOURCE_DESC *over, const CUDA_TEXTURE_DESC *how, \
        const CUDA_RESOURCE_VIEW_DESC *view), \
       create_texture(texture, over, how, view)) \
-    X(cuTexObjectDestroy, CONTEXT, (CUtexObject texture), \
-      simulated_cudaDestroyTextureObject(texture)) \
+    X(cuTexObjectDestroy, CONTEXT, (CUtexObject texture), cudaDestroyTextureObject(texture)) \
     X(cuSurfObjectCreate, CONTEXT, (CUsurfObject *surface, const CUDA_RESOURCE_DESC *over), \
       create_surface(surface, over)) \
     X(cuSurfObjectDestroy, CONTEXT, (CUsurfObject surface), \

@@ -126,6 +126,7 @@ typedef struct cudaKernelNodeParams KernelNode;
     X(cudaGraphAddMemcpyNodeToSymbol) X(cudaGraphAddMemcpyNodeFromSymbol) \
     X(cudaGraphMemcpyNodeSetParamsToSymbol) X(cudaGraphMemcpyNodeSetParamsFromSymbol) \
     X(cudaGraphExecMemcpyNodeSetParamsToSymbol) X(cudaGraphExecMemcpyNodeSetParamsFromSymbol) \
+    X(cudaCreateTextureObject) X(cudaDestroyTextureObject) \
     X(cudaFuncGetParamInfo) X(cudaKernelSetAttributeForDevice) \
     X(cudaLaunchKernel) X(cudaLaunchCooperativeKernel) X(cudaLaunchKernelExC) X(cudaGetKernel) \
     X(cudaFuncGetName) X(cudaFuncSetSharedMemConfig) \

@@ -172,40 +172,32 @@ cudaError_t cudaGraphAddMemcpyNodeFromSymbol(NEW_NODE, void *dst, const void *sy
 
 // ---- What only a GPU's libcudart can do
 
-static void *find_real(const char *name) {
-    void *function = rt.backend->function(name);
-    if (!function)
-        call_unsupported(call_name());
-    return function;
-}
-#define REAL(name) ((__typeof__(name) *)find_real(#name))
-
 cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol,
                                                  const void *src, size_t count, size_t offset,
                                                  CopyKind kind) {
-    WITH_SYMBOL(REAL(cudaGraphMemcpyNodeSetParams1D)(node, address, src, count, kind));
+    WITH_SYMBOL(DEVICE_OWN(cudaGraphMemcpyNodeSetParams1D)(node, address, src, count, kind));
 }
 
 cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst,
                                                    const void *symbol, size_t count, size_t offset,
                                                    CopyKind kind) {
-    WITH_SYMBOL(REAL(cudaGraphMemcpyNodeSetParams1D)(node, dst, address, count, kind));
+    WITH_SYMBOL(DEVICE_OWN(cudaGraphMemcpyNodeSetParams1D)(node, dst, address, count, kind));
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec,
                                                      cudaGraphNode_t node, const void *symbol,
                                                      const void *src, size_t count, size_t offset,
                                                      CopyKind kind) {
-    WITH_SYMBOL(
-        REAL(cudaGraphExecMemcpyNodeSetParams1D)(hGraphExec, node, address, src, count, kind));
+    WITH_SYMBOL(DEVICE_OWN(cudaGraphExecMemcpyNodeSetParams1D)(hGraphExec, node, address, src,
+                                                               count, kind));
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec,
                                                        cudaGraphNode_t node, void *dst,
                                                        const void *symbol, size_t count,
                                                        size_t offset, CopyKind kind) {
-    WITH_SYMBOL(
-        REAL(cudaGraphExecMemcpyNodeSetParams1D)(hGraphExec, node, dst, address, count, kind));
+    WITH_SYMBOL(DEVICE_OWN(cudaGraphExecMemcpyNodeSetParams1D)(hGraphExec, node, dst, address,
+                                                               count, kind));
 }
 
 // ---- The calls that take a node of any kind
@@ -234,7 +226,7 @@ static cudaError_t add_any(NEW_NODE, AnyNode *any) {
     default: break;
     }
     __typeof__(cudaGraphAddNode) *real =
-        find_real(toolkit_is_12() ? "cudaGraphAddNode_v2" : "cudaGraphAddNode");
+        call_find_real(toolkit_is_12() ? "cudaGraphAddNode_v2" : "cudaGraphAddNode");
     return real(pGraphNode, graph, pDependencies, NULL, numDependencies, any);
 }
 
@@ -267,8 +259,8 @@ static cudaError_t change_any(cudaGraphExec_t graph, cudaGraphNode_t node, AnyNo
     KernelNode kernel = kernel_of(any);
     if (any->type == cudaGraphNodeTypeKernel)
         return graph ? change_kernel_in(graph, node, &kernel) : change_kernel(node, &kernel);
-    return graph ? REAL(cudaGraphExecNodeSetParams)(graph, node, any)
-                 : REAL(cudaGraphNodeSetParams)(node, any);
+    return graph ? DEVICE_OWN(cudaGraphExecNodeSetParams)(graph, node, any)
+                 : DEVICE_OWN(cudaGraphNodeSetParams)(node, any);
 }
 
 cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, AnyNode *nodeParams) {
@@ -304,7 +296,8 @@ static cudaError_t capture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
 static cudaError_t capture_into(cudaStream_t stream, cudaGraph_t graph,
                                 const cudaGraphNode_t *after, const cudaGraphEdgeData *edges,
                                 size_t count, enum cudaStreamCaptureMode mode) {
-    BEGIN_CAPTURE(REAL(cudaStreamBeginCaptureToGraph)(stream, graph, after, edges, count, mode));
+    BEGIN_CAPTURE(
+        DEVICE_OWN(cudaStreamBeginCaptureToGraph)(stream, graph, after, edges, count, mode));
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {

@@ -5,6 +5,7 @@
 #include "device/runtime/modules.h"
 #include "device/runtime/report.h"
 #include "device/runtime/streams.h"
+#include "device/runtime/textures.h"
 #include "device/runtime/timeline.h"
 
 typedef struct {
@@ -66,6 +67,7 @@ static cudaError_t reset_device(void) {
     modules_reset();
     allocations_reset();
     memory_reset();
+    textures_forget_freed();
     for (size_t i = streams.unordered.count; i-- > 0;)
         if (streams.unordered.at[i].device == rt_device)
             VEC_REMOVE(&streams.unordered, i);

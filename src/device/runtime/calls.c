@@ -318,6 +318,13 @@ const char *cudaGetErrorString(cudaError_t error) {
 
 // ---- Cells
 
+void *call_find_real(const char *name) {
+    void *function = rt.backend->function(name);
+    if (!function)
+        call_unsupported(call_name());
+    return function;
+}
+
 void calls_cell_begin(void) {
     for (size_t i = 0; i < calls.error_count; i++)
         failure_free(calls.errors[i].explanation);

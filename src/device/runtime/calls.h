@@ -68,5 +68,9 @@ void call_defer(Failure *failure); // host_defer, after any mistake that may hav
 
 _Noreturn void call_unsupported(const char *feature); // on the simulator
 
+// The device's own function of a name that the front also has. Ends the cell if there is none.
+#define DEVICE_OWN(name) ((__typeof__(name) *)call_find_real(#name))
+void *call_find_real(const char *name);
+
 void calls_cell_begin(void);
 Failure *calls_cell_end(void); // gives notices, and returns the first mistake that went unseen

@@ -116,7 +116,7 @@ static cudaError_t create(cudaArray_t *array, const ChannelFormat *format, Shape
     check_describe(sim_find(simulated.sim, level.address), name ? name : "a CUDA array", NULL,
                    texel.channels * texel.channel_bytes);
     *array = mem_alloc(sizeof **array);
-    **array = (struct cudaArray){memory, *format, extent, flags, level, rt_device, false};
+    **array = (struct cudaArray){*format, memory, extent, flags, level, rt_device, false};
     ordered_put(&arrays.plain, (uintptr_t)*array, *array);
     return cudaSuccess;
 }

@@ -10,8 +10,8 @@
 typedef struct cudaChannelFormatDesc ChannelFormat;
 
 struct cudaArray {
-    char *memory;
     ChannelFormat format;
+    char *memory; // not first, or a cudaArray_t would look like the address of a device pointer
     struct cudaExtent extent; // as the user gave it, with 0 for a dimension that it lacks
     unsigned flags;
     SimLevel level;
@@ -40,6 +40,9 @@ void arrays_reset(void); // forgets the current device's, whose memory is freed 
 
 const SimTextures *textures_all(void);
 void textures_reset(void);
+
+__typeof__(cudaCreateTextureObject) textures_create_plain;
+__typeof__(cudaDestroyTextureObject) textures_destroy;
 
 // The driver API normalises whichever texels it can, unless it is told not to.
 cudaError_t textures_create(cudaTextureObject_t *handle, const struct cudaResourceDesc *resource,

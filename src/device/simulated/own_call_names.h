@@ -14,8 +14,8 @@
     X(cudaMemcpyToArrayAsync) X(cudaMemcpyFromArray) X(cudaMemcpyFromArrayAsync) \
     X(cudaMemcpyArrayToArray) \
     /* textures.c */ \
-    X(cudaCreateTextureObject) X(cudaDestroyTextureObject) X(cudaGetTextureObjectResourceDesc) \
-    X(cudaGetTextureObjectTextureDesc) X(cudaCreateSurfaceObject) X(cudaDestroySurfaceObject) \
+    X(cudaGetTextureObjectResourceDesc) X(cudaGetTextureObjectTextureDesc) \
+    X(cudaCreateSurfaceObject) X(cudaDestroySurfaceObject) \
     X(cudaGetSurfaceObjectResourceDesc) X(cudaDeviceGetTexture1DLinearMaxWidth) \
     /* pools.c */ \
     X(cudaDeviceGetDefaultMemPool) X(cudaDeviceGetMemPool) X(cudaDeviceSetMemPool) \

@@ -2,6 +2,7 @@
 
 #include "common/toolkit/toolkit.h"
 #include "device/runtime/named_functions.h"
+#include "device/simulated/arrays.h"
 #include "device/simulated/graphs.h"
 
 #include <stdlib.h>
@@ -51,6 +52,8 @@ void *own_calls_find(const char *name) {
         {"cudaGraphNodeSetParams", (void *)graphs_change_any},
         {"cudaGraphExecNodeSetParams", (void *)graphs_change_any_in},
         {"cudaStreamBeginCaptureToGraph", (void *)graphs_capture_into},
+        {"cudaCreateTextureObject", (void *)textures_create_plain},
+        {"cudaDestroyTextureObject", (void *)textures_destroy},
         OWN_CALLS(AS_ENTRY) OWN_CALLS_CHANGED(AS_CHANGED)};
     bool per_thread = text_ends(name, "_ptsz") || text_ends(name, "_ptds");
     char *plain = mem_strndup(name, strlen(name) - (per_thread ? strlen("_ptsz") : 0));

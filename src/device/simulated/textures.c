@@ -1,6 +1,6 @@
 // Texture and surface objects. A handle is never used again, so a kernel that uses a destroyed one
 // is caught.
-#include "device/runtime/memory.h"
+#include "device/runtime/textures.h"
 #include "device/simulated/arrays.h"
 #include "device/simulated/own_calls.h"
 #include "device/simulated/parts.h"
@@ -11,9 +11,6 @@ typedef struct cudaResourceDesc Resource;
 typedef struct cudaTextureDesc Sampling;
 
 enum { MOST_LINEAR_TEXELS = 1 << 30 }; // more than the device's attribute admits
-
-// All that CUDA 12's form of it has.
-enum { RESOURCE_BYTES = offsetof(Resource, res) + sizeof((Resource *)0)->res.pitch2D };
 
 typedef struct {
     SimTexture texture; // first, so that a SimTexture * is an Object *
@@ -88,7 +85,7 @@ static cudaError_t over_arrays(SimTexture *texture, const cudaArray_t *levels, u
 
 static cudaError_t over_memory(SimTexture *texture, const void *memory, size_t width, size_t height,
                                size_t pitch) {
-    uint64_t address = (uintptr_t)memory_behind_mirror(memory);
+    uint64_t address = (uintptr_t)memory;
     if (!sim_find(simulated.sim, address))
         return refuse(cudaErrorInvalidValue, "a devPtr that is not device memory",
                       "Copy the values to memory from cudaMalloc, and give that.");
@@ -220,10 +217,14 @@ cudaError_t textures_create(cudaTextureObject_t *handle, const Resource *resourc
     return result ? result : add(handle, &object, resource);
 }
 
-OWN_CALL_IS(cudaCreateTextureObject,
-            (cudaTextureObject_t * handle, const Resource *resource, const Sampling *how,
-             const struct cudaResourceViewDesc *view),
-            textures_create(handle, resource, how, view, false))
+cudaError_t textures_create_plain(cudaTextureObject_t *handle, const Resource *resource,
+                                  const Sampling *how, const struct cudaResourceViewDesc *view) {
+    return textures_create(handle, resource, how, view, false);
+}
+
+cudaError_t textures_destroy(cudaTextureObject_t handle) {
+    return destroy(handle, false);
+}
 
 OWN_CALL(cudaCreateSurfaceObject, (cudaSurfaceObject_t * handle, const Resource *resource),
          (handle, resource)) {
@@ -245,7 +246,6 @@ static cudaError_t tell_resource(Resource *resource, const Object *object) {
 }
 
 // clang-format off
-OWN_CALL_IS(cudaDestroyTextureObject, (cudaTextureObject_t handle), destroy(handle, false))
 OWN_CALL_IS(cudaDestroySurfaceObject, (cudaSurfaceObject_t handle), destroy(handle, true))
 
 OWN_CALL_IS(cudaGetTextureObjectResourceDesc, (Resource *resource, cudaTextureObject_t handle),
