@@ -85,6 +85,8 @@ class Session:
         if not self.magic.startswith("%%watch"):
             return self.magic
         head, *words = re.split(r"[\s,]+", self.magic)
+        if not any(words):
+            return head
         kernels = {each["name"] for each in self.names() if each["kind"] == "kernel"}
         named = kernels.intersection(words)
         if named and kernel.partition("<")[0].rpartition(":")[2] not in named:

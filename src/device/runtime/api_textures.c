@@ -8,18 +8,18 @@ typedef struct cudaResourceDesc Resource;
 
 typedef struct {
     cudaTextureObject_t handle;
-    RtUse use;
+    void *buffer;
 } OverArray;
 
 static VEC(OverArray) over_arrays;
 
-const RtUse *textures_use(size_t index) {
-    return index < over_arrays.count ? &over_arrays.at[index].use : NULL;
+void *textures_buffer(size_t index) {
+    return index < over_arrays.count ? over_arrays.at[index].buffer : NULL;
 }
 
 void textures_forget_freed(void) {
     for (size_t i = over_arrays.count; i-- > 0;)
-        if (!allocations_find(over_arrays.at[i].use.device))
+        if (!allocations_find(over_arrays.at[i].buffer))
             VEC_REMOVE(&over_arrays, i);
 }
 
@@ -28,7 +28,7 @@ static void note_texture(cudaTextureObject_t handle, const void *memory) {
     if (!allocation || !allocation->own || !rt.hooks.before_launch)
         return;
     RtUse use = {.device = rt_pointer(allocation->address), .kept = true};
-    VEC_PUSH(&over_arrays, (OverArray){handle, use});
+    VEC_PUSH(&over_arrays, (OverArray){handle, use.device});
     rt.hooks.before_launch(&use, 1);
     rt.hooks.after_launch(&use, 1);
 }

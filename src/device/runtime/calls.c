@@ -281,6 +281,13 @@ void call_unsupported(const char *feature) {
                         "the simulator does not support %s; that needs a GPU", feature));
 }
 
+void *call_find_real(const char *name) {
+    void *function = rt.backend->function(name);
+    if (!function)
+        call_unsupported(call_name());
+    return function;
+}
+
 // ---- The user asks
 
 static cudaError_t ask_for_error(bool clear) {
@@ -317,13 +324,6 @@ const char *cudaGetErrorString(cudaError_t error) {
 }
 
 // ---- Cells
-
-void *call_find_real(const char *name) {
-    void *function = rt.backend->function(name);
-    if (!function)
-        call_unsupported(call_name());
-    return function;
-}
 
 void calls_cell_begin(void) {
     for (size_t i = 0; i < calls.error_count; i++)

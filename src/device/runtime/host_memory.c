@@ -170,8 +170,8 @@ Reached *memory_before_launch(RtLaunch *launch, bool in_graph) {
     Reached *reached = mem_alloc(sizeof *reached);
     reached->launch = launch;
     launch_each_word(launch, translate, reached);
-    for (size_t i = 0; textures_use(i); i++)
-        note_use(reached, textures_use(i)->device, false);
+    for (size_t i = 0; textures_buffer(i); i++)
+        note_use(reached, textures_buffer(i), false);
     if (reached->arrays.count && (in_graph || rt.captures)) {
         Failure *failure = failure_new(FAIL_UNSUPPORTED, launch_place(launch),
                                        "the host array %s cannot be copied for a launch in a "

@@ -10,5 +10,5 @@ enum {
         offsetof(struct cudaResourceDesc, res) + sizeof((struct cudaResourceDesc *)0)->res.pitch2D
 };
 
-const RtUse *textures_use(size_t index); // or NULL past the last
+void *textures_buffer(size_t index); // or NULL past the last
 void textures_forget_freed(void);
