@@ -1,7 +1,9 @@
 """Jupyter's debug requests, sent as JupyterLab sends them."""
 
 import itertools
+import os
 import random
+import signal
 import time
 
 import pytest
@@ -14,12 +16,18 @@ class Debugger:
         self.ask("initialize")
         self.ask("attach")
 
-    def reply(self, command, **arguments):
+    def send(self, command, **arguments):
         client = self.notebook.client
         content = {"type": "request", "seq": next(self.numbers), "command": command}
         request = client.session.msg("debug_request", {**content, "arguments": arguments})
         client.control_channel.send(request)
-        return client.get_control_msg(timeout=60)["content"]
+
+    def receive(self):
+        return self.notebook.client.get_control_msg(timeout=60)["content"]
+
+    def reply(self, command, **arguments):
+        self.send(command, **arguments)
+        return self.receive()
 
     def ask(self, command, **arguments):
         reply = self.reply(command, **arguments)
@@ -105,6 +113,27 @@ def debugger(start_notebook):
     notebook.ok(HELPERS)
     notebook.ok(KERNEL)
     return Debugger(notebook)
+
+
+@pytest.mark.parametrize("meanwhile", ["debugInfo", "disconnect"])
+def test_variables_that_are_slow_to_list_come_whole_and_hold_nothing_up(start_notebook, meanwhile):
+    notebook = start_notebook()
+    notebook.ok("#include <unistd.h>\ndouble ratio = 0.25;")
+    worker = int(notebook.ok('printf("%d", getpid());').stdout)
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        debugger = Debugger(notebook)
+        debugger.send("inspectVariables")
+        debugger.send("inspectVariables")
+        assert debugger.reply(meanwhile)["command"] == meanwhile
+        if meanwhile == "disconnect":
+            assert [debugger.receive()["body"]["variables"] for _ in range(2)] == [[], []]
+            return
+    finally:
+        os.kill(worker, signal.SIGCONT)
+    for _ in range(2):
+        (listed,) = debugger.receive()["body"]["variables"]
+        assert listed["name"] == "ratio" and listed["value"].startswith("0.25")
 
 
 def test_stepping_and_variables(debugger):

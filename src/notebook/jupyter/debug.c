@@ -32,11 +32,10 @@ struct Debug {
     int wake;
 
     pthread_mutex_t lock; // guards the rest
-    pthread_cond_t listed;
-    json_t *texts;       // by path
-    json_t *paths;       // by the labels of the cells that have run
-    json_t *breakpoints; // a list for each path
-    json_t *variables;   // from session_values; NULL until the main thread has listed them
+    json_t *texts;        // by path
+    json_t *paths;        // by the labels of the cells that have run
+    json_t *breakpoints;  // a list for each path
+    json_t *variables;    // from session_values; NULL until the main thread has listed them
     bool running;
 };
 
@@ -237,12 +236,6 @@ static json_t *line_for(const char *name, const char *value, json_int_t referenc
 
 static json_t *inspect_variables(Request *request) {
     Debug *debug = request->debug;
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += 2;
-    while (!debug->variables && !debug->running && debugging_is_on() &&
-           !pthread_cond_timedwait(&debug->listed, &debug->lock, &until)) {
-    }
     json_t *list = json_array();
     for (size_t i = 0; i < json_array_size(debug->variables); i++) {
         const json_t *each = json_array_get(debug->variables, i);
@@ -293,6 +286,16 @@ static const struct {
     {"inspectVariables", inspect_variables},
 };
 
+// A running cell may never end unless the client goes on, so then the list is given as it stands.
+bool debug_is_too_early(Debug *debug, const json_t *content) {
+    if (!text_equal(text_field(content, "command", ""), "inspectVariables"))
+        return false;
+    pthread_mutex_lock(&debug->lock);
+    bool is_coming = !debug->variables && !debug->running && debugging_is_on();
+    pthread_mutex_unlock(&debug->lock);
+    return is_coming;
+}
+
 json_t *debug_answer(Debug *debug, const json_t *content) {
     Request request = {debug, text_field(content, "command", ""),
                        .arguments = json_object_get(content, "arguments")};
@@ -321,7 +324,6 @@ Debug *debug_create(Iopub *iopub) {
     *debug = (Debug){.iopub = iopub,
                      .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                     .listed = PTHREAD_COND_INITIALIZER,
                      .texts = json_object(),
                      .paths = json_object(),
                      .breakpoints = json_object()};
@@ -345,8 +347,8 @@ void debug_cell_begins(Debug *debug, const char *header, const char *label, cons
     if (label)
         json_object_set_new(debug->paths, label, keep_text(debug, code));
     pass_breakpoints(debug);
-    pthread_cond_signal(&debug->listed);
     pthread_mutex_unlock(&debug->lock);
+    iopub_wake(debug->iopub);
     debugging_note_cell(true);
 }
 
@@ -371,6 +373,6 @@ void debug_list_variables(Debug *debug, Session *session) {
     pthread_mutex_lock(&debug->lock);
     json_decref(debug->variables);
     debug->variables = variables;
-    pthread_cond_signal(&debug->listed);
     pthread_mutex_unlock(&debug->lock);
+    iopub_wake(debug->iopub);
 }

@@ -10,6 +10,9 @@ typedef struct Debug Debug;
 Debug *debug_create(Iopub *iopub);
 void debug_destroy(Debug *debug);
 
+// Whether the answer needs something that the main thread has yet to give. Waiting for it here
+// could deadlock, so keep the request, and ask again when iopub wakes.
+bool debug_is_too_early(Debug *debug, const json_t *request);
 json_t *debug_answer(Debug *debug, const json_t *request); // the reply's content
 
 // ---- For the main thread

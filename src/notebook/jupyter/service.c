@@ -2,6 +2,7 @@
 #include "notebook/jupyter/state.h"
 
 #include "common/base/clock.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -18,6 +19,12 @@ typedef struct {
     pid_t pid; // 0 when there is nobody to watch
     bool is_parent;
 } Launcher;
+
+typedef struct {
+    JupyterKernel *kernel;
+    Launcher launcher;
+    VEC(Message *) unanswered; // from the control socket
+} Service;
 
 static bool is_alive(pid_t pid) {
     return kill(pid, 0) == 0 || errno != ESRCH;
@@ -42,14 +49,23 @@ static void echo_heartbeat(void *socket) {
     wire_frames_free(&frames);
 }
 
-static void answer_control(JupyterKernel *kernel) {
-    Message *request = wire_receive(kernel->wire, kernel->connection.sockets[CONTROL]);
-    if (request)
-        requests_answer(kernel, CONTROL, request, false);
-    wire_message_free(request);
+static void answer_control(Service *service) {
+    for (size_t i = 0; i < service->unanswered.count;) {
+        Message *request = service->unanswered.at[i];
+        if (text_equal(request->type, "debug_request") &&
+            debug_is_too_early(service->kernel->debug, request->content)) {
+            i++;
+            continue;
+        }
+        requests_answer(service->kernel, CONTROL, request, false);
+        wire_message_free(request);
+        VEC_REMOVE(&service->unanswered, i);
+        i = 0; // an earlier one may now be ready
+    }
 }
 
-static void serve_once(JupyterKernel *kernel) {
+static void serve_once(Service *service) {
+    JupyterKernel *kernel = service->kernel;
     void **sockets = kernel->connection.sockets;
     zmq_pollitem_t items[] = {
         {.socket = sockets[IOPUB], .events = ZMQ_POLLIN},
@@ -63,21 +79,18 @@ static void serve_once(JupyterKernel *kernel) {
         iopub_welcome_subscribers(kernel->iopub);
     if (items[1].revents)
         echo_heartbeat(sockets[HEARTBEAT]);
-    if (items[2].revents)
-        answer_control(kernel);
-    iopub_send_posted(kernel->iopub);
+    Message *request = items[2].revents ? wire_receive(kernel->wire, sockets[CONTROL]) : NULL;
+    if (request)
+        VEC_PUSH(&service->unanswered, request);
+    iopub_send_posted(kernel->iopub); // clears the wake-up, so it comes before looking
+    answer_control(service);
 }
-
-typedef struct {
-    JupyterKernel *kernel;
-    Launcher launcher;
-} Service;
 
 static void *serve(void *argument) {
     Service *service = argument;
     double give_up_ms = 0;
     while (!atomic_load(&service->kernel->finished)) {
-        serve_once(service->kernel);
+        serve_once(service);
         if (has_ended(service->launcher))
             stop_request();
         if (stop_requested() && give_up_ms == 0)
@@ -85,13 +98,16 @@ static void *serve(void *argument) {
         if (give_up_ms > 0 && clock_ms() > give_up_ms)
             _exit(1); // the main thread is stuck; its children die with this process
     }
+    for (size_t i = 0; i < service->unanswered.count; i++)
+        wire_message_free(service->unanswered.at[i]);
+    free(service->unanswered.at);
     free(service);
     return NULL;
 }
 
 void service_start(JupyterKernel *kernel) {
     Service *service = mem_alloc(sizeof *service);
-    *service = (Service){kernel, find_launcher()};
+    *service = (Service){.kernel = kernel, .launcher = find_launcher()};
     // Signals go to the main thread, so that one sent before a cell is handled before it starts.
     sigset_t all, before;
     sigfillset(&all);
