@@ -71,9 +71,9 @@ static Class class_of(Type type, uint64_t bits) {
     unsigned size = type_bits(element);
     if (type == T_PRED || (size >= 32 && !is_suspect((uint32_t)(bits >> (size - 32)))))
         return IS_FINITE;
-    double value = float_value(element, type_extend(element, bits));
+    double value = float_value(element, bits);
     if (element != seen_as(type) && isfinite(value)) // a pair
-        value = float_value(element, type_extend(element, bits >> size));
+        value = float_value(element, bits >> size);
     return isnan(value) ? IS_NAN : isinf(value) ? IS_INFINITE : IS_FINITE;
 }
 
@@ -150,24 +150,27 @@ static Phrase sum_of(const Origin *origin) {
     }
 }
 
-static bool line_holds(Place place, const char *text) {
-    size_t length = 0;
-    const char *line = source_line(place, &length), *found = strstr(line, text);
-    return found && found < line + length;
+// The first of the `words`, which end in NULL, that the line has as a whole token.
+static const char *first_in_line(Place place, const char *const *words) {
+    while (*words && !words_line_has(place, *words))
+        words++;
+    return *words;
 }
 
 // Whether the user wrote it: a division or a root that is in the line, or a NaN made of an
 // infinity, which the library's functions avoid. The exceptions are the sine and its kin, and a
 // logarithm, which adds an infinity to make its NaN.
 static bool is_as_written(const Origin *origin, Place place) {
+    static const char *const divisions[] = {"/", "/=", NULL};
+    static const char *const roots[] = {"sqrtf", "sqrt", "rsqrtf", "rsqrt", NULL};
+    static const char *const waves[] = {"sinf", "sin", "cosf", "cos", "tanf", "tan", NULL};
     const Op *op = origin->op;
     Opcode code = op->form->code;
     if (code == OP_DIV || code == OP_RCP || code == OP_SQRT || code == OP_RSQRT)
-        return line_holds(place, code == OP_DIV || code == OP_RCP ? "/" : "sqrt");
+        return first_in_line(place, code == OP_DIV || code == OP_RCP ? divisions : roots) != NULL;
     bool is_fused = code == OP_FMA || code == OP_MAD || code == OP_FUSED;
     bool is_sum = code == OP_ADD || code == OP_SUB;
-    bool is_product = (code == OP_MUL && !line_holds(place, "sin") && !line_holds(place, "cos") &&
-                       !line_holds(place, "tan")) ||
+    bool is_product = (code == OP_MUL && !first_in_line(place, waves)) ||
                       (is_fused && !class_of(input_type(op), origin->inputs[2]));
     return origin->cause && (is_sum || is_product);
 }
@@ -175,13 +178,11 @@ static bool is_as_written(const Origin *origin, Place place) {
 // The compiler spreads such a function over many instructions, and gives them all the caller's
 // line.
 static const char *library_function_at(Place place) {
-    static const char *const names[] = {
-        "expf", "exp", "exp2f", "exp10f", "expm1f", "logf",  "log",   "log2f", "log10f", "log1pf",
-        "powf", "pow", "tanf",  "sinf",   "cosf",   "sinhf", "coshf", "asinf", "acosf",  "tgammaf"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (words_line_has(place, names[i]))
-            return names[i];
-    return NULL;
+    static const char *const names[] = {"expf",  "exp",     "exp2f",  "exp10f", "expm1f", "logf",
+                                        "log",   "log2f",   "log10f", "log1pf", "powf",   "pow",
+                                        "tanf",  "sinf",    "cosf",   "sinhf",  "coshf",  "asinf",
+                                        "acosf", "tgammaf", NULL};
+    return first_in_line(place, names);
 }
 
 // "x[3]", or for a read of less than an element "stars[3].w" or "a part of bodies[3]".

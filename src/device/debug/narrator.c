@@ -65,7 +65,7 @@ static void note_mistake(Narrator *narrator, const Op *op, Place place) {
 static bool has_nan(const Entry *entry) {
     Type number = type_element(entry->type->number);
     FOR_EACH_LANE(lane, type_is_float(number) ? entry->lanes : 0)
-        if (isnan(float_value(number, type_extend(number, entry->bits[lane]))))
+        if (isnan(float_value(number, entry->bits[lane])))
             return true;
     return false;
 }

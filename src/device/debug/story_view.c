@@ -57,7 +57,7 @@ static bool has_room(Drawing *drawing) {
 
 static double whole_part(const DataType *type, uint64_t bits) {
     Type number = type_element(type->number);
-    return type_is_float(number) ? round(fabs(float_value(number, type_extend(number, bits)))) : 0;
+    return type_is_float(number) ? round(fabs(float_value(number, bits))) : 0;
 }
 
 // From 100 to a million it has enough digits to tell whole numbers apart.
