@@ -136,6 +136,17 @@ def test_variables_that_are_slow_to_list_come_whole_and_hold_nothing_up(start_no
         assert listed["name"] == "ratio" and listed["value"].startswith("0.25")
 
 
+def test_the_debugger_counts_as_started_from_initialize_until_disconnect(start_notebook):
+    debugger = Debugger(start_notebook())
+    for command, is_started in [("disconnect", False), ("initialize", True), ("attach", True)]:
+        debugger.ask(command)
+        assert debugger.ask("debugInfo")["isStarted"] is is_started
+
+
+def test_the_list_of_modules_is_empty(start_notebook):
+    assert Debugger(start_notebook()).ask("modules") == {"modules": []}
+
+
 def test_stepping_and_variables(debugger):
     listed = {each["name"]: each for each in debugger.ask("inspectVariables")["variables"]}
     assert listed["ratio"]["value"].startswith("0.25") and "{11, 12, 0" in listed["values"]["value"]

@@ -37,6 +37,7 @@ struct Debug {
     json_t *breakpoints;  // a list for each path
     json_t *variables;    // from session_values; NULL until the main thread has listed them
     bool running;
+    bool started; // as the client counts it: from `initialize`, which comes before `attach`
 };
 
 // ---- Paths
@@ -113,8 +114,14 @@ static json_t *agree(Request *request) {
     return json_object();
 }
 
-static json_t *initialize(Request *request) {
+// JupyterLab asks after each cell, whatever `initialize` says.
+static json_t *modules(Request *request) {
     (void)request;
+    return json_pack("{s[]}", "modules");
+}
+
+static json_t *initialize(Request *request) {
+    request->debug->started = true;
     return json_pack("{sb sb sb sb s[]}", "supportsConfigurationDoneRequest", true,
                      "supportsConditionalBreakpoints", true, "supportsEvaluateForHovers", true,
                      "supportsExceptionInfoRequest", true, "exceptionBreakpointFilters");
@@ -138,6 +145,7 @@ static json_t *attach(Request *request) {
 }
 
 static json_t *disconnect(Request *request) {
+    request->debug->started = false;
     json_object_clear(request->debug->breakpoints);
     pass_breakpoints(request->debug);
     debugging_switch(false);
@@ -153,7 +161,7 @@ static json_t *debug_info(Request *request) {
     json_int_t thread = debugging_stopped_thread();
     if (thread)
         json_array_append_new(stopped, json_integer(thread));
-    return json_pack("{sb ss si ss ss so so sb s[] sb}", "isStarted", debugging_is_on(),
+    return json_pack("{sb ss si ss ss so so sb s[] sb}", "isStarted", request->debug->started,
                      "hashMethod", "Murmur2", "hashSeed", HASH_SEED, "tmpFilePrefix", PATH_START,
                      "tmpFileSuffix", PATH_END, "breakpoints", breakpoints, "stoppedThreads",
                      stopped, "richRendering", false, "exceptionPaths", "copyToGlobals", false);
@@ -276,6 +284,7 @@ static const struct {
     {"debugInfo", debug_info},
     {"dumpCell", dump_cell},
     {"source", source},
+    {"modules", modules},
     {"setBreakpoints", set_breakpoints},
     {"continue next stepIn stepOut", resume},
     {"pause", pause_cell},
