@@ -251,6 +251,15 @@ bool declaration_mentions(const Source *source, int first, int last, const char 
     return found;
 }
 
+bool declaration_has_any(Place place, const char *words) {
+    Arena arena = {0};
+    bool found = false;
+    for (const Token *token = lex_line(&arena, place); token->kind != TOKEN_END; token++)
+        found |= token_among(token, words);
+    arena_free(&arena);
+    return found;
+}
+
 bool declaration_only_calculates(Place place) {
     Arena arena = {0};
     bool calculates = false, chooses = false;

@@ -43,6 +43,9 @@ bool declaration_parameter(const SourceMap *sources, Place start, const char *ke
 // comments.
 bool declaration_mentions(const Source *source, int first, int last, const char *text);
 
+// Whether a token of the line is one of the `words`, which are separated by spaces.
+bool declaration_has_any(Place place, const char *words);
+
 // Whether the line calls or divides, and has no `if`, loop or other choice of its own.
 bool declaration_only_calculates(Place place);
 

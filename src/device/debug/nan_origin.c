@@ -3,6 +3,7 @@
 #include "device/debug/nan_origin.h"
 
 #include "common/base/text.h"
+#include "device/check/declaration.h"
 #include "device/check/words.h"
 #include "device/debug/value.h"
 #include "device/sim/access.h"
@@ -150,39 +151,35 @@ static Phrase sum_of(const Origin *origin) {
     }
 }
 
-// The first of the `words`, which end in NULL, that the line has as a whole token.
-static const char *first_in_line(Place place, const char *const *words) {
-    while (*words && !words_line_has(place, *words))
-        words++;
-    return *words;
-}
-
 // Whether the user wrote it: a division or a root that is in the line, or a NaN made of an
 // infinity, which the library's functions avoid. The exceptions are the sine and its kin, and a
 // logarithm, which adds an infinity to make its NaN.
 static bool is_as_written(const Origin *origin, Place place) {
-    static const char *const divisions[] = {"/", "/=", NULL};
-    static const char *const roots[] = {"sqrtf", "sqrt", "rsqrtf", "rsqrt", NULL};
-    static const char *const waves[] = {"sinf", "sin", "cosf", "cos", "tanf", "tan", NULL};
+    static const char roots[] = "sqrtf sqrt rsqrtf rsqrt hsqrt hrsqrt h2sqrt h2rsqrt __frsqrt_rn "
+                                "__fsqrt_rn __fsqrt_rz __fsqrt_ru __fsqrt_rd "
+                                "__dsqrt_rn __dsqrt_rz __dsqrt_ru __dsqrt_rd";
     const Op *op = origin->op;
     Opcode code = op->form->code;
     if (code == OP_DIV || code == OP_RCP || code == OP_SQRT || code == OP_RSQRT)
-        return first_in_line(place, code == OP_DIV || code == OP_RCP ? divisions : roots) != NULL;
+        return declaration_has_any(place, code == OP_DIV || code == OP_RCP ? "/ /=" : roots);
     bool is_fused = code == OP_FMA || code == OP_MAD || code == OP_FUSED;
     bool is_sum = code == OP_ADD || code == OP_SUB;
-    bool is_product = (code == OP_MUL && !first_in_line(place, waves)) ||
-                      (is_fused && !class_of(input_type(op), origin->inputs[2]));
+    bool is_product =
+        (code == OP_MUL && !declaration_has_any(place, "sinf sin cosf cos tanf tan")) ||
+        (is_fused && !class_of(input_type(op), origin->inputs[2]));
     return origin->cause && (is_sum || is_product);
 }
 
 // The compiler spreads such a function over many instructions, and gives them all the caller's
 // line.
 static const char *library_function_at(Place place) {
-    static const char *const names[] = {"expf",  "exp",     "exp2f",  "exp10f", "expm1f", "logf",
-                                        "log",   "log2f",   "log10f", "log1pf", "powf",   "pow",
-                                        "tanf",  "sinf",    "cosf",   "sinhf",  "coshf",  "asinf",
-                                        "acosf", "tgammaf", NULL};
-    return first_in_line(place, names);
+    static const char *const names[] = {
+        "expf", "exp", "exp2f", "exp10f", "expm1f", "logf",  "log",   "log2f", "log10f", "log1pf",
+        "powf", "pow", "tanf",  "sinf",   "cosf",   "sinhf", "coshf", "asinf", "acosf",  "tgammaf"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (words_line_has(place, names[i]))
+            return names[i];
+    return NULL;
 }
 
 // "x[3]", or for a read of less than an element "stars[3].w" or "a part of bodies[3]".
